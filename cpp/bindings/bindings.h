@@ -1,0 +1,70 @@
+// What the binding files share. Each converts its arguments, releases the GIL and calls the core.
+// The module is private: lineal's Python layer has already checked what users pass.
+#pragma once
+
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "lineal/groups.h"
+#include "lineal/parallel.h"
+
+PYBIND11_MAKE_OPAQUE(lineal::Factors)
+
+namespace lineal::bindings {
+
+namespace py = pybind11;
+
+template <class T>
+using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Doubles = Contiguous<double>;
+using Codes = Contiguous<int32_t>;
+
+// Rows, the thread count to read them with, and the arrays that must outlive them.
+struct BoundRows : Rows {
+  int num_threads = 0;
+  std::vector<py::object> owners;
+};
+
+// Runs Python's signal handlers. True if one raised, as Ctrl-C does.
+bool has_pending_signal();
+
+// Calls `work`, without the GIL unless it touches so few values that taking the GIL back could
+// cost more than the work itself.
+template <class Work>
+auto run(int num_threads, double num_values, Work work) {
+  const Job job(num_threads, has_pending_signal);
+  std::optional<py::gil_scoped_release> release;
+  if (num_values > 2e4) release.emplace();
+  return work();
+}
+
+template <class Work>
+auto run(const BoundRows& rows, Work work) {
+  return run(rows.num_threads, double(rows.span.count) * double(rows.width), work);
+}
+
+inline double cube(Index size) { return double(size) * double(size) * double(size); }
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+inline Method method_of(bool householder) {
+  return householder ? Method::householder : Method::automatic;
+}
+
+// An uninitialised vector, made without pybind11's temporary shape and stride vectors.
+Doubles new_vector(Index size);
+
+// Reads one row of exactly `size` finite numbers from a number, list, tuple or array. Returns the
+// precision they were stored with, or nothing if the general path must deal with the object.
+std::optional<double> read_row(py::handle row, Index size, double* out);
+
+void register_rows(py::module_& module);
+void register_factor(py::module_& module);
+void register_least_squares(py::module_& module);
+void register_passes(py::module_& module);
+void register_solvers(py::module_& module);
+
+}  // namespace lineal::bindings

@@ -1,0 +1,95 @@
+// Passes over rows that return values per row, or sums over them.
+#include "bindings/bindings.h"
+#include "lineal/csv_records.h"
+#include "lineal/moments.h"
+#include "lineal/row_products.h"
+
+namespace lineal::bindings {
+namespace {
+
+void require_width(const Rows& rows, const Vector& centre, Index matrix_rows) {
+  require(centre.size() == rows.width && matrix_rows == 1 + rows.width,
+          "the model and the rows differ in width");
+}
+
+void require_per_row(const Rows& rows, const py::array& values) {
+  require(values.size() == rows.span.count, "expected one value per row");
+}
+
+void register_products(py::module_& module) {
+  module.def(
+      "project", [](const BoundRows& rows, const Vector& centre, const Vector& coefficients) {
+        require_width(rows, centre, coefficients.size());
+        Doubles values = new_vector(rows.span.count);
+        double* out = values.mutable_data();
+        const bool is_finite = run(rows, [&] { return project(rows, centre, coefficients, out); });
+        return py::make_tuple(values, is_finite);
+      });
+  module.def("transform", [](const BoundRows& rows, const Vector& centre,
+                             const std::optional<RowMatrix>& matrix) {
+    require_width(rows, centre, matrix ? matrix->rows() : 1 + rows.width);
+    py::array_t<double, py::array::f_style> values(
+        {rows.span.count, matrix ? matrix->cols() : rows.width});
+    double* out = values.mutable_data();
+    run(rows, [&] { transform(rows, centre, matrix ? &*matrix : nullptr, out); });
+    return values;
+  });
+  module.def("squared_norms",
+             [](const BoundRows& rows, const Vector& centre, const RowMatrix& matrix) {
+               require_width(rows, centre, matrix.rows());
+               Doubles values = new_vector(rows.span.count);
+               double* out = values.mutable_data();
+               run(rows, [&] { squared_norms(rows, centre, matrix, out); });
+               return values;
+             });
+  module.def("scatter", [](const BoundRows& rows, const Vector& centre, const RowMatrix& matrix,
+                           const Doubles& scales) {
+    require_width(rows, centre, matrix.rows());
+    require_per_row(rows, scales);
+    return run(rows, [&] { return scatter(rows, centre, matrix, scales.data()); });
+  });
+  module.def("group_sums", [](const BoundRows& rows, const Vector& centre, const Doubles& scales,
+                              const std::optional<Codes>& groups, Index num_groups) {
+    require_width(rows, centre, 1 + rows.width);
+    require_per_row(rows, scales);
+    if (groups) require_per_row(rows, *groups);
+    const int32_t* codes = groups ? groups->data() : nullptr;
+    return run(rows, [&] { return group_sums(rows, centre, scales.data(), codes, num_groups); });
+  });
+}
+
+}  // namespace
+
+void register_passes(py::module_& module) {
+  register_products(module);
+  module.def("column_moments", [](const BoundRows& rows) {
+    const Moments moments = run(rows, [&] { return column_moments(rows); });
+    return py::make_tuple(moments.weight, moments.means, moments.squares);
+  });
+  module.def("error_sums", [](const BoundRows& rows, bool with_relative) {
+    require(rows.width == 2, "expected truth and prediction");
+    const ErrorSums sums = run(rows, [&] { return error_sums(rows, with_relative); });
+    return py::make_tuple(sums.truth.weight, sums.truth.means[0], sums.truth.squares[0],
+                          sums.squared, sums.absolute, sums.relative);
+  });
+
+  py::class_<RecordScan>(module, "RecordScan")
+      .def_readonly("end", &RecordScan::end)
+      .def_readonly("num_records", &RecordScan::num_records)
+      .def_readonly("num_lines", &RecordScan::num_lines)
+      .def_readonly("blank", &RecordScan::blank)
+      .def_readonly("ragged", &RecordScan::ragged)
+      .def_readonly("has_stray_quote", &RecordScan::has_stray_quote);
+  module.def("scan_records", [](std::string_view text, char separator, Index num_fields) {
+    return run(1, double(text.size()),
+               [&] { return scan_records(text, separator, num_fields, nullptr); });
+  });
+  module.def("record_lines", [](std::string_view text, char separator) {
+    Indices lines;
+    scan_records(text, separator, 0, &lines);
+    return lines;
+  });
+  module.def("default_threads", default_num_threads);
+}
+
+}  // namespace lineal::bindings

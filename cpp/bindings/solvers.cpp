@@ -1,0 +1,128 @@
+// Ridge, coordinate descent and gradient descent.
+#include "bindings/bindings.h"
+#include "lineal/coordinate_descent.h"
+#include "lineal/ridge.h"
+#include "lineal/sgd.h"
+
+namespace lineal::bindings {
+namespace {
+
+struct BoundSparse {
+  Contiguous<int64_t> starts;
+  Codes indices;
+  Doubles values;
+
+  SparseMatrix view() const {
+    return {starts.data(), indices.data(), values.data(), starts.size() - 1};
+  }
+};
+
+struct BoundColumns {
+  std::unique_ptr<Columns> columns;
+  int num_threads;
+  py::object owner;
+
+  template <class Work>
+  auto solve(const DescentOptions& options, Work work) {
+    require(options.penalty_factors.size() == columns->size(), "expected one factor per column");
+    return run(num_threads, double(columns->size()) * columns->cost() * 10, work);
+  }
+};
+
+void register_descent(py::module_& module) {
+  py::class_<DescentOptions>(module, "DescentOptions")
+      .def(py::init<double, Vector, bool, double, Index>());
+  py::class_<BoundColumns>(module, "Columns")
+      .def_static("dense",
+                  [](Matrix matrix, int num_threads) {
+                    return BoundColumns{dense_columns(std::move(matrix)), num_threads, py::none()};
+                  })
+      .def_static("sparse",
+                  [](py::object matrix, const Vector& means, const Vector& response,
+                     const Vector& unit, int num_threads) {
+                    const SparseMatrix view = matrix.cast<const BoundSparse&>().view();
+                    return BoundColumns{sparse_columns(view, means, response, unit), num_threads,
+                                        matrix};
+                  })
+      .def_static("screened",
+                  [](py::object owner, bool intercept, bool standardize) {
+                    const auto& rows = owner.cast<const BoundRows&>();
+                    require(rows.is_plain() && rows.span.count > 0, "expected plain rows");
+                    Vector means, deviations;
+                    auto columns = run(rows, [&] {
+                      return screened_columns(rows, intercept, standardize, means, deviations);
+                    });
+                    return py::make_tuple(BoundColumns{std::move(columns), rows.num_threads, owner},
+                                          means, deviations);
+                  })
+      .def("largest_useful_penalty",
+           [](BoundColumns& self, const DescentOptions& options) {
+             return self.solve(options,
+                               [&] { return largest_useful_penalty(*self.columns, options); });
+           })
+      .def("solve_path",
+           [](BoundColumns& self, const DescentOptions& options, const Vector& alphas) {
+             Doubles slopes({alphas.size(), self.columns->size()});
+             Doubles gaps(alphas.size()), squares(alphas.size()), sweeps(alphas.size());
+             const PathOutput output{slopes.mutable_data(), gaps.mutable_data(),
+                                     squares.mutable_data(), sweeps.mutable_data()};
+             self.solve(options, [&] { solve_path(*self.columns, options, alphas, output); });
+             return py::make_tuple(slopes, gaps, squares, sweeps);
+           });
+}
+
+// The state is passed and returned by value, so that a failed pass changes nothing.
+using StateTuple = std::tuple<Vector, Vector, Vector, double, double>;
+
+template <class Work>
+StateTuple advance(const StateTuple& before, const SgdOptions& options, Work work) {
+  auto state = std::apply([](const auto&... parts) { return SgdState{parts...}; }, before);
+  const Index size = options.shift.size() - 1;
+  require(state.slopes.size() == size && state.mean_slopes.size() == size &&
+              state.mean_gradient.size() == size && options.batch_size > 0,
+          "the state does not fit the columns");
+  work(state);
+  return {state.slopes, state.mean_slopes, state.mean_gradient, state.steps, state.curvature};
+}
+
+void register_sgd(py::module_& module) {
+  py::class_<SgdOptions>(module, "SgdOptions")
+      .def(py::init<Vector, Vector, double, Vector, Vector, Index, double, double, bool,
+                    uint64_t>());
+  module.def(
+      "descend", [](const BoundRows& rows, const SgdOptions& options, const StateTuple& state) {
+        require(rows.width == options.shift.size(), "the rows do not fit the columns");
+        return advance(state, options,
+                       [&](SgdState& next) { run(rows, [&] { descend(rows, options, next); }); });
+      });
+  module.def("descend_sparse", [](const BoundSparse& matrix, const Doubles& response,
+                                  const std::optional<Doubles>& weights, const SgdOptions& options,
+                                  const StateTuple& state) {
+    const SparseMatrix view = matrix.view();
+    const double* row_weights = weights ? weights->data() : nullptr;
+    return advance(state, options, [&](SgdState& next) {
+      run(1, kInfinity, [&] { descend(view, response.data(), row_weights, options, next); });
+    });
+  });
+}
+
+}  // namespace
+
+void register_solvers(py::module_& module) {
+  py::class_<BoundSparse>(module, "Sparse").def(py::init<Contiguous<int64_t>, Codes, Doubles>());
+  register_descent(module);
+  register_sgd(module);
+  module.def("solve_ridge", [](const RowMatrix& triangle, const Vector& penalties) {
+    require(triangle.rows() == penalties.size() + 1, "expected one penalty per column");
+    return run(1, cube(penalties.size()), [&] { return solve_ridge(triangle, penalties); });
+  });
+  module.def("leave_one_out_errors",
+             [](const BoundRows& rows, const Vector& centre, const RowMatrix& rotation,
+                const RowMatrix& coefficients, const RowMatrix& shrinkage) {
+               return run(rows, [&] {
+                 return leave_one_out_errors(rows, centre, rotation, coefficients, shrinkage);
+               });
+             });
+}
+
+}  // namespace lineal::bindings

@@ -1,0 +1,34 @@
+// Copies columns of any dtype and stride into tiles. This is the only code that reads user memory.
+#pragma once
+
+#include "lineal/rows.h"
+#include "lineal/tile.h"
+
+namespace lineal {
+
+// out[i] = column[span[i]] - shift.
+void read_column(const Column& column, Span span, double shift, double* out);
+
+class ColumnReader {
+ public:
+  ColumnReader(std::span<const Column> columns, Index source_count);
+
+  // Column j, less shifts[j] if there are shifts, goes to tile column first + j.
+  void read(Span span, const double* shifts, Tile& tile, Index first) const;
+
+  // Lists the cache lines that `read` will need.
+  void announce(Span span, Prefetcher& prefetcher) const;
+
+ private:
+  // Columns that lie `step` bytes apart in each row, as those of a row-major matrix do.
+  struct Run {
+    Column column;
+    Index count;
+    Index step;
+  };
+
+  std::vector<Run> runs_;
+  Index source_count_;
+};
+
+}  // namespace lineal
