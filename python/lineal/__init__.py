@@ -1,0 +1,87 @@
+"""Linear regression with R's answers, at close to memory speed, on data of any length.
+
+Each name loads its module on first use, so importing lineal costs almost nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lineal import metrics as metrics
+    from lineal import plot as plot
+    from lineal import sklearn as sklearn
+    from lineal.data.opening import csv as csv
+    from lineal.errors import CollinearityWarning as CollinearityWarning
+    from lineal.errors import ConvergenceWarning as ConvergenceWarning
+    from lineal.errors import DataError as DataError
+    from lineal.errors import FormulaError as FormulaError
+    from lineal.loading import load as load
+    from lineal.models.accumulator import Accumulator as Accumulator
+    from lineal.models.accumulator import RunningLine as RunningLine
+    from lineal.models.accumulator import accumulate as accumulate
+    from lineal.models.grouped import ols_by as ols_by
+    from lineal.models.least_squares import ols as ols
+    from lineal.models.many import ols_many as ols_many
+    from lineal.models.many import ols_rolling as ols_rolling
+    from lineal.models.penalized import elastic_net as elastic_net
+    from lineal.models.penalized import lasso as lasso
+    from lineal.models.penalized import lasso_path as lasso_path
+    from lineal.models.penalized import ridge as ridge
+    from lineal.models.robust import huber as huber
+    from lineal.models.robust import quantile as quantile
+    from lineal.models.sgd import SGD as SGD
+    from lineal.models.sgd import sgd as sgd
+    from lineal.results.fit import Fit as Fit
+    from lineal.selection.comparison import compare as compare
+    from lineal.selection.degrees import select_degree as select_degree
+    from lineal.selection.description import correlation as correlation
+    from lineal.selection.description import covariance as covariance
+    from lineal.selection.description import describe as describe
+    from lineal.selection.power import boxcox as boxcox
+    from lineal.selection.splitting import train_test_split as train_test_split
+    from lineal.selection.terms import best_subsets as best_subsets
+    from lineal.selection.terms import stepwise as stepwise
+    from lineal.selection.validation import cross_validate as cross_validate
+
+__version__ = "0.1.0"
+
+_SUBMODULES = ("metrics", "plot", "sklearn")
+_NAMES_IN = {
+    "data.opening": ("csv",),
+    "errors": ("CollinearityWarning", "ConvergenceWarning", "DataError", "FormulaError"),
+    "loading": ("load",),
+    "models.accumulator": ("Accumulator", "RunningLine", "accumulate"),
+    "models.grouped": ("ols_by",),
+    "models.least_squares": ("ols",),
+    "models.many": ("ols_many", "ols_rolling"),
+    "models.penalized": ("elastic_net", "lasso", "lasso_path", "ridge"),
+    "models.robust": ("huber", "quantile"),
+    "models.sgd": ("SGD", "sgd"),
+    "results.fit": ("Fit",),
+    "selection.comparison": ("compare",),
+    "selection.degrees": ("select_degree",),
+    "selection.description": ("correlation", "covariance", "describe"),
+    "selection.power": ("boxcox",),
+    "selection.splitting": ("train_test_split",),
+    "selection.terms": ("best_subsets", "stepwise"),
+    "selection.validation": ("cross_validate",),
+}
+_MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "metrics", "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return importlib.import_module(f"lineal.{name}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'lineal' has no attribute {name!r}")
+        value = globals()[name] = getattr(
+            importlib.import_module(f"lineal.{_MODULE_OF[name]}"), name
+        )
+        return value

@@ -1,0 +1,65 @@
+"""Type aliases and small tools that every layer uses."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Table: TypeAlias = Any  # a pandas frame where pandas went in, and otherwise a Polars frame
+State: TypeAlias = dict[str, Any]  # what is saved: JSON values and arrays
+T = TypeVar("T")
+
+EPSILON = 2.0**-52
+
+
+class lazy(Generic[T]):
+    """An attribute computed on first use.
+
+    Python 3.11's `cached_property` holds one lock for all instances, which serialises threads.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+        self._name = compute.__name__
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._name] = self._compute(instance)
+        return value
+
+
+def frozen(values: Array) -> Array:
+    values.flags.writeable = False
+    return values
+
+
+def ratio(top: Any, bottom: Any) -> Any:
+    """Divide as IEEE 754 does, with no warning: an undefined statistic is NaN."""
+    with np.errstate(all="ignore"):
+        return np.divide(top, bottom)
+
+
+class Cascade(Generic[T]):
+    """Merges a stream of values in order, in a binary tree, holding one value per tree level.
+
+    Rounding error then grows with the logarithm of the count. It is immutable.
+    """
+
+    def __init__(self, merge: Callable[[T, T], T], parts: tuple[tuple[int, T], ...] = ()) -> None:
+        self._merge = merge
+        self.parts = parts  # (height, value), oldest first
+
+    def pushed(self, value: T) -> "Cascade[T]":
+        parts, height = self.parts, 0
+        while parts and parts[-1][0] <= height:
+            value, height, parts = self._merge(parts[-1][1], value), height + 1, parts[:-1]
+        return Cascade(self._merge, (*parts, (height, value)))
+
+    def total(self) -> T:
+        value = self.parts[-1][1]
+        for _, older in reversed(self.parts[:-1]):
+            value = self._merge(older, value)
+        return value

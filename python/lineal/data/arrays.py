@@ -1,0 +1,100 @@
+"""Predictors given as one matrix, dense or sparse."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lineal.common import Array
+from lineal.data.batch import Batch, Request, row_number
+from lineal.data.columns import read_column
+from lineal.data.source import Source, numbered
+from lineal.data.values import as_array, from_numpy, is_instance
+from lineal.errors import DataError
+
+RESPONSE = "y"
+_VALUES_PER_DENSE_BLOCK = 1 << 21
+
+
+def is_sparse(matrix: object) -> bool:
+    return is_instance(matrix, "scipy.sparse", "spmatrix", "sparray")
+
+
+def as_matrix(values: Any) -> Array:
+    """X as a 2-D numeric array, with no copy if it already is one."""
+    if type(values) is not np.ndarray:
+        if is_instance(values, "pandas", "Series") or is_instance(values, "polars", "Series"):
+            values = read_column(values, "X", "number")
+        values = as_array(values, "X")
+    if values.ndim != 2:
+        if values.ndim > 2 or (values.ndim == 0 and values.dtype.kind == "O"):
+            raise DataError(f"X must be a 1-D or 2-D array, but has shape {values.shape}")
+        values = values.reshape(-1, 1)
+    if type(values) is np.ndarray and values.dtype.kind in "fiub" and values.dtype.isnative:
+        return values
+    columns = [from_numpy(column, f"column 'x{j}'", "number") for j, column in enumerate(values.T)]
+    return np.array(columns).reshape(values.shape[::-1]).T
+
+
+class _MatrixColumns(dict[Request, Array]):
+    """Views of single columns, made only when asked for."""
+
+    __slots__ = ("matrix", "response")
+    matrix: Array
+    response: Any
+
+    def __missing__(self, request: Request) -> Array:
+        column = self.response if request[0] == RESPONSE else self.matrix[:, int(request[0][1:])]
+        column = self[request] = from_numpy(column, request[0], request[1])
+        return column
+
+
+def matrix_batch(matrix: Array, response: Array | None) -> Batch:
+    columns = _MatrixColumns()
+    columns.matrix, columns.response = matrix, response
+    return Batch(columns, len(matrix), row_number, matrix, response)
+
+
+class MatrixSource(Source):
+    in_memory = True
+    is_matrix = True
+
+    def __init__(self, matrix: Any, response: Array | None) -> None:
+        if response is not None and len(response) != matrix.shape[0]:
+            raise DataError(f"X has {matrix.shape[0]:,} rows but y has {len(response):,}")
+        self.matrix = matrix
+        self.response = response
+
+    def names(self) -> list[str]:
+        return [f"x{j}" for j in range(self.matrix.shape[1])]
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        yield matrix_batch(self.matrix, self.response)
+
+
+class SparseSource(MatrixSource):
+    """Solvers that exploit sparsity use `matrix`. All others see it a dense block at a time."""
+
+    def __init__(self, matrix: Any, response: Array | None) -> None:
+        if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
+            raise DataError("a sparse X must be a 2-D matrix of real numbers")
+        if matrix.format not in ("csr", "csc") or not matrix.has_canonical_format:
+            matrix = matrix.tocsr(copy=True)
+            matrix.sum_duplicates()
+        super().__init__(matrix, response)
+
+    def is_dense_block(self) -> bool:
+        return False
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        return numbered(self._dense_blocks())
+
+    def _dense_blocks(self) -> Iterator[Batch]:
+        matrix = self.matrix.tocsr()
+        step = max(16, _VALUES_PER_DENSE_BLOCK // max(1, matrix.shape[1]))
+        for start in range(0, max(1, matrix.shape[0]), step):
+            rows = slice(start, start + step)
+            response = None if self.response is None else self.response[rows]
+            batch = matrix_batch(matrix[rows].toarray(), response)
+            batch.locate = lambda row, start=start: f"row {start + row}"  # type: ignore[misc]
+            yield batch

@@ -1,0 +1,139 @@
+"""Tables in memory, and Polars queries that are streamed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from lineal.common import lazy
+from lineal.data.batch import Batch, Request, Role
+from lineal.data.columns import read_column
+from lineal.data.source import MissingColumn, Source, numbered
+from lineal.data.values import is_instance
+from lineal.errors import DataError
+from lineal.text import quote
+
+_VALUES_PER_BATCH = 1 << 21
+
+
+def is_table(data: object) -> bool:
+    return (
+        isinstance(data, Mapping)
+        or is_instance(data, "pandas", "DataFrame")
+        or is_instance(data, "polars", "DataFrame")
+        or is_instance(data, "pyarrow", "Table", "RecordBatch")
+    )
+
+
+class TableSource(Source):
+    """A pandas, Polars or Arrow table or a mapping of columns, with any `extra` columns."""
+
+    in_memory = True
+
+    def __init__(self, table: Any, extra: Mapping[str, Any] | None = None) -> None:
+        self.table = table
+        self.extra = extra or {}
+        self.is_pandas = is_instance(table, "pandas", "DataFrame")
+
+    @lazy
+    def _keys(self) -> list[Any]:
+        table = self.table
+        if isinstance(table, Mapping):
+            return list(table)
+        return list(table.column_names if hasattr(type(table), "column_names") else table.columns)
+
+    @lazy
+    def _key_of(self) -> dict[str, Any]:
+        return {str(key): key for key in self._keys}
+
+    def names(self) -> list[str]:
+        return [str(key) for key in self._keys]
+
+    def _column(self, name: str) -> Any:
+        if name in self.extra:
+            return self.extra[name]
+        if name not in self._key_of:
+            raise MissingColumn(name, self.names())
+        if len(self._key_of) < len(self._keys) and Counter(self.names())[name] > 1:
+            raise DataError(f"more than one column is called {quote(name)}; rename one")
+        return self.table[self._key_of[name]]
+
+    def columns(self, role: Role) -> list[Any]:
+        return list(self.batch([Request(name, role) for name in self.names()]).columns.values())
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        yield self.batch(requests)
+
+    def batch(self, requests: Sequence[Request]) -> Batch:
+        columns = {
+            Request(name, role): read_column(self._column(name), f"column {quote(name)}", role)
+            for name, role in requests
+        }
+        lengths = {request.name: len(column) for request, column in columns.items()}
+        if not isinstance(self.table, Mapping):
+            count, measured = len(self.table), "the table"
+        elif first := next(iter(lengths), None) or next(iter(self._key_of), None):
+            count = lengths.get(first) or len(read_column(self._column(first), first, "raw"))
+            measured = f"column {quote(first)}"
+        else:
+            count = 0
+        for name, length in lengths.items():
+            if length != count:
+                raise DataError(
+                    f"column {quote(name)} has {length:,} rows but {measured} has {count:,}"
+                )
+        batch = Batch(columns, count)
+        if self.is_pandas:
+            batch.index = self.table.index
+        return batch
+
+
+def located(batch: Batch, first_row: int, where: str = "") -> Batch:
+    batch.locate = lambda row: f"row {first_row + row}{where}"
+    return batch
+
+
+class LazySource(Source):
+    """A Polars LazyFrame, which is also how Parquet is read."""
+
+    def __init__(self, query: Any, path: str | None = None) -> None:
+        self._query = query
+        self._path = path
+
+    def _unreadable(self, error: Exception) -> DataError:
+        return DataError(f"cannot read {quote(self._path) if self._path else 'the query'}: {error}")
+
+    @lazy
+    def _names(self) -> list[str]:
+        import polars as pl
+
+        try:
+            return list(self._query.collect_schema().names())
+        except pl.exceptions.PolarsError as error:
+            raise self._unreadable(error) from None
+
+    def names(self) -> list[str]:
+        return self._names
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        return numbered(self._read(requests))
+
+    def _read(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        import polars as pl
+
+        names = list(dict.fromkeys(request.name for request in requests)) or self._names[:1]
+        if absent := set(names).difference(self._names):
+            raise MissingColumn(min(absent), self._names)
+        query = self._query.select(pl.nth([self._names.index(name) for name in names]))
+        where, done = f" of {quote(self._path)}" if self._path else "", 0
+        try:
+            total = self._query.select(pl.len()).collect().item() if self._path else None
+            size = max(4096, _VALUES_PER_BATCH // (len(names) + 4))
+            for frame in query.collect_batches(chunk_size=size):
+                batch = located(TableSource(frame).batch(requests), done, where)
+                done += batch.count
+                batch.fraction = done / total if total else None
+                yield batch
+            if done == 0:
+                yield TableSource(query.clear().collect()).batch(requests)
+        except pl.exceptions.PolarsError as error:
+            raise self._unreadable(error) from None

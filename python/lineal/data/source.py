@@ -1,0 +1,75 @@
+"""What every source of rows offers."""
+
+import difflib
+from collections.abc import Callable, Iterator, Sequence
+
+from lineal.common import Cascade, T
+from lineal.data.batch import Batch, Request
+from lineal.data.progress import with_progress
+from lineal.errors import DataError
+from lineal.text import quote, quote_all
+
+
+class MissingColumn(DataError):
+    def __init__(self, name: str, names: Sequence[str]) -> None:
+        super().__init__(name, list(names))
+
+    def __str__(self) -> str:
+        name, names = self.args
+        folded = {known.casefold(): known for known in names}
+        close = difflib.get_close_matches(name.casefold(), folded, 1)
+        hint = f" Did you mean {quote(folded[close[0]])}?" if close else ""
+        return f"there is no column {quote(name)}.{hint} The columns are {quote_all(names, 20)}"
+
+
+class Source:
+    is_repeatable = True
+    in_memory = False
+    is_matrix = False
+    is_pandas = False
+    is_distributed = False
+
+    def names(self) -> list[str]:
+        """The columns that `.` in a formula stands for."""
+        raise NotImplementedError
+
+    def find(self, name: str) -> str | None:
+        """The column that a formula's name refers to, if there is one."""
+        return name if name in self.names() else None
+
+    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+        """At least one batch, even if it is empty."""
+        raise NotImplementedError
+
+    def reduce(
+        self,
+        requests: Sequence[Request],
+        step: Callable[[Batch], T],
+        merge: Callable[[T, T], T],
+        progress: bool | None = None,
+    ) -> T:
+        """Apply `step` to each batch, and merge the results in order."""
+        cascade = Cascade(merge)
+        for batch in with_progress(self.batches(requests), not self.in_memory and progress):
+            cascade = cascade.pushed(step(batch))
+        return cascade.total()
+
+    def is_dense_block(self) -> bool:
+        """True if all the rows come as one batch that is already in memory."""
+        return self.in_memory
+
+    def require_repeatable(self, work: str) -> None:
+        if not self.is_repeatable:
+            raise DataError(
+                f"{work} needs another pass over the rows, but this source can be read only once. "
+                "Use a file, a table or a list of tables"
+            )
+
+
+def numbered(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Set each batch's `start`."""
+    start = 0
+    for batch in batches:
+        batch.start = start
+        start += batch.count
+        yield batch

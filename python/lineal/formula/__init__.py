@@ -1,0 +1,1 @@
+"""From a formula's text to design columns. Nothing here runs a user's code."""

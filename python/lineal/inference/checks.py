@@ -1,0 +1,289 @@
+"""A verdict on each assumption of least squares.
+
+With enough rows every test rejects, so a check fails only if its departure is both significant
+and large enough to matter.
+"""
+
+import html
+import math
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineal import _core
+from lineal.fitting.plane import FittedRows, column_norms
+from lineal.inference import residual_sums as passes
+from lineal.inference.anova import vif
+from lineal.inference.distributions import chi_squared_p, f_p, t_p
+from lineal.inference.estimate import Estimate
+from lineal.inference.residual_sums import ResidualSums
+from lineal.text import align, number, p_value, printable, quote, quote_all
+
+SIGNIFICANCE = 0.01
+MIN_EXPLAINED = 0.005  # of the residuals' or their squares' variation
+MIN_CORRELATION = 0.05
+MIN_SKEWNESS, MIN_KURTOSIS = 0.25, 0.5
+MAX_VIF = 10
+ROWS_PER_PREDICTOR = 20
+
+TITLES = {
+    "reset": "Linearity (RESET)",
+    "breusch_pagan": "Equal variance (Breusch-Pagan)",
+    "white": "Equal variance (White)",
+    "durbin_watson": "Independence (Durbin-Watson)",
+    "breusch_godfrey": "Independence (Breusch-Godfrey)",
+    "jarque_bera": "Normality (Jarque-Bera)",
+    "shapiro": "Normality (Shapiro-Wilk)",
+    "collinearity": "Collinearity (largest VIF)",
+    "outliers": "Outliers (largest studentized)",
+    "sample_size": "Rows per predictor",
+}
+
+_CURVED = "The residuals curve with the fitted values. Try poly(x, 2), log() or an interaction."
+_UNEQUAL = (
+    "The residuals' spread varies with the predictors, so the standard errors are off. "
+    'Use cov="HC3", weights=, or log() of the response.'
+)
+_SERIAL = (
+    "Neighbouring residuals are correlated. If the rows are in time order, "
+    'use cov="HAC"; if they come in groups, use cluster=.'
+)
+_NOT_NORMAL = (
+    "The residuals are not normal, which matters most for prediction intervals. "
+    "Try a transform from lineal.boxcox, or lineal.huber."
+)
+
+
+class Check(NamedTuple):
+    statistic: float
+    df: Any
+    p: float
+    ok: bool | None  # None where the test does not apply
+    advice: str
+
+    @property
+    def verdict(self) -> str:
+        return {True: "ok", False: "PROBLEM", None: "not run"}[self.ok]
+
+
+class Checks(Mapping[str, Check]):
+    def __init__(self, checks: dict[str, Check]) -> None:
+        self._checks = checks
+
+    def __getitem__(self, key: str) -> Check:
+        return self._checks[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._checks)
+
+    def __len__(self) -> int:
+        return len(self._checks)
+
+    def rows(self) -> list[list[str]]:
+        """Each check's title, verdict, statistic and p-value, as text."""
+        return [
+            [
+                TITLES[key],
+                check.verdict,
+                "" if math.isnan(check.statistic) else number(check.statistic),
+                "" if math.isnan(check.p) else p_value(check.p),
+            ]
+            for key, check in self.items()
+        ]
+
+    def __repr__(self) -> str:
+        header, *lines = align([["Assumption", "Verdict", "Statistic", "p"], *self.rows()], (0, 1))
+        out, said = [header], ""
+        for line, check in zip(lines, self.values()):
+            out.append(line)
+            if not check.ok and check.advice != said:
+                out += [f"    {part}" for part in textwrap.wrap(printable(check.advice), 76)]
+            said = check.advice
+        return "\n".join(out)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def _not_run(reason: str) -> Check:
+    return Check(math.nan, math.nan, math.nan, None, f"Not run: {reason}.")
+
+
+def _weighed(statistic: float, df: Any, p: float, is_large: bool, advice: str) -> Check:
+    if math.isnan(p):
+        return _not_run("there are too few rows")
+    ok = bool(p >= SIGNIFICANCE or not is_large)
+    if ok:
+        advice = (
+            "No sign of a problem." if p >= SIGNIFICANCE else "Detectable, but too small to matter."
+        )
+    return Check(float(statistic), df, float(p), ok, advice)
+
+
+def _reset(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    products, projections = found.sums["curve_products"], found.sums["curve_projections"]
+    scales = np.sqrt(np.maximum(np.diag(products), 1e-300))
+    values, vectors = np.linalg.eigh(
+        (products - projections @ projections.T) / np.outer(scales, scales)
+    )
+    is_new = values > 1e-11
+    if not is_new.any() or not estimate.solution.kept():
+        return _not_run("powers of the fitted values add nothing to this model")
+    gain = float(
+        ((found.sums["curve_residuals"] / scales @ vectors)[is_new] ** 2 / values[is_new]).sum()
+    )
+    total, df = found.sums["powers"][1], (int(is_new.sum()), estimate.df_resid - int(is_new.sum()))
+    if df[1] < 1:
+        return _not_run("there are too few rows")
+    statistic = gain / df[0] / (max(total - gain, 1e-300) / df[1])
+    return _weighed(statistic, df, f_p(statistic, *df), gain > MIN_EXPLAINED * total, _CURVED)
+
+
+def _variance_test(factor: _core.Factor, n: int) -> Check:
+    """Koenker's studentized form: n R^2 of the squared residuals."""
+    solution = _core.solve(factor, True, 0)
+    df = solution.rank() - 1
+    if df == 0 or solution.rank() >= factor.rows:
+        return _not_run("there are too few rows" if df else "there are no predictors")
+    statistic = n * solution.r_squared()
+    is_large = statistic - df > MIN_EXPLAINED * n
+    return _weighed(statistic, df, chi_squared_p(statistic, df), is_large, _UNEQUAL)
+
+
+def _breusch_pagan(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    ledger = found.squares
+    return _variance_test(ledger.factors[0].select(ledger.columns_for(estimate.design)), n)
+
+
+def _white(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    if found.white is not None:
+        return _variance_test(found.white[0], n)
+    width = passes.white_width(estimate)
+    return _not_run(
+        f"its {width:,} columns would cost too much" if width else "there are no predictors"
+    )
+
+
+def _durbin_watson(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    """The p-value is two-sided, from the large-sample law N(2, 4 / n)."""
+    statistic = found.sums["differences"] / found.sums["powers"][1]
+    correlation = 1 - statistic / 2
+    p = math.erfc(abs(correlation) * math.sqrt(n / 2))
+    return _weighed(statistic, math.nan, p, abs(correlation) > MIN_CORRELATION, _SERIAL)
+
+
+def _breusch_godfrey(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    total, projection = found.sums["powers"][1], found.sums["lag_projection"]
+    unexplained = total - found.last_e**2 - projection @ projection
+    if estimate.df_resid < 2 or unexplained <= 1e-12 * total:
+        return _not_run("there are too few rows")
+    share = found.sums["lag_products"] ** 2 / unexplained / total
+    return _weighed(n * share, 1, chi_squared_p(n * share, 1), share > MIN_CORRELATION**2, _SERIAL)
+
+
+def _shape(found: ResidualSums, n: int) -> tuple[float, float, bool]:
+    """Skewness, excess kurtosis, and whether either is large."""
+    mean, second, third, fourth = found.sums["powers"] / n
+    variance = max(second - mean**2, 1e-100)
+    skewness = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
+    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2 - 3
+    return skewness, kurtosis, abs(skewness) > MIN_SKEWNESS or abs(kurtosis) > MIN_KURTOSIS
+
+
+def _jarque_bera(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    skewness, kurtosis, is_large = _shape(found, n)
+    statistic = n / 6 * (skewness**2 + kurtosis**2 / 4)
+    return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, _NOT_NORMAL)
+
+
+def _shapiro(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    if not 3 <= n <= passes.SHAPIRO_MAX_ROWS:
+        return _not_run(f"it is defined for 3 to {passes.SHAPIRO_MAX_ROWS:,} rows")
+    from scipy.stats import shapiro
+
+    residuals = np.concatenate(found.residuals)
+    if np.ptp(residuals) < 1e-10:
+        return _not_run("the residuals are all equal")
+    statistic, p = shapiro(residuals)
+    return _weighed(statistic, math.nan, p, statistic < 0.995 or _shape(found, n)[2], _NOT_NORMAL)
+
+
+def _outliers(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+    """The p-value has Bonferroni's correction, as in `car::outlierTest`."""
+    outlier, influential, df = found.outlier, found.influential, estimate.df_resid - 1
+    remedy = "Check that row, or compare with lineal.huber; influence() measures every row."
+    check = _weighed(
+        outlier.size,
+        df,
+        float(np.minimum(1, n * t_p(outlier.size, df))),
+        outlier.size**2 > MIN_EXPLAINED * df,
+        f"The residual at {outlier.place} is {number(outlier.size, 3)} deviations out. {remedy}",
+    )
+    if check.ok and influential.size > 1:
+        advice = (
+            f"Cook's distance is {number(influential.size, 3)} at {influential.place}. {remedy}"
+        )
+        return check._replace(ok=False, advice=advice)
+    return check
+
+
+def _collinearity(estimate: Estimate) -> Check:
+    if not estimate.design.width:
+        return _not_run("there are no predictors")
+    if estimate.solution.num_aliased():
+        is_aliased = np.isnan(estimate.solution.coefficients())
+        names = quote_all(np.array(estimate.design.names)[is_aliased])
+        return Check(math.inf, math.nan, math.nan, False, f"Aliased, so remove: {names}.")
+    table, triangle = vif(estimate), estimate.solution.triangle()
+    per_column = table["vif"] ** (1 / table["df"])
+    worst, largest = table["term"][per_column.argmax()], float(per_column.max())
+    advice = (
+        f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), for {quote(worst)}"
+    )
+    if len(triangle) <= 1000:
+        advice += f"; the condition number is {number(np.linalg.cond(triangle / column_norms(triangle)), 3)}"
+    if largest > MAX_VIF:
+        advice += (
+            ". Single coefficients are unstable, though predictions are not. Drop or combine "
+            "similar columns, center() those in powers and products, or use lineal.ridge"
+        )
+    return Check(largest, math.nan, math.nan, largest <= MAX_VIF, advice + ".")
+
+
+def _sample_size(estimate: Estimate, n: int) -> Check:
+    per_predictor = n / max(1, len(estimate.solution.kept()))
+    ok = per_predictor >= ROWS_PER_PREDICTOR
+    advice = f"The rule of thumb is {ROWS_PER_PREDICTOR} rows per predictor."
+    if not ok:
+        advice += " Use fewer terms or lineal.lasso, and judge the fit by lineal.cross_validate."
+    return Check(per_predictor, math.nan, math.nan, ok, advice)
+
+
+_ON_RESIDUALS: dict[str, Callable[[Estimate, ResidualSums, int], Check]] = {
+    "reset": _reset,
+    "breusch_pagan": _breusch_pagan,
+    "white": _white,
+    "durbin_watson": _durbin_watson,
+    "breusch_godfrey": _breusch_godfrey,
+    "jarque_bera": _jarque_bera,
+    "shapiro": _shapiro,
+    "outliers": _outliers,
+}
+
+
+def check(estimate: Estimate, rows: FittedRows) -> Checks:
+    totals = rows.totals
+    checks = {
+        "collinearity": _collinearity(estimate),
+        "sample_size": _sample_size(estimate, totals.n),
+    }
+    if estimate.df_resid < 1 or totals.residual_norm <= totals.rounding / 16:
+        checks |= dict.fromkeys(
+            _ON_RESIDUALS, _not_run("the fit is exact, so there are no residuals")
+        )
+    else:
+        found = passes.residual_sums(estimate, rows)
+        checks |= {key: test(estimate, found, totals.n) for key, test in _ON_RESIDUALS.items()}
+    return Checks({key: checks[key] for key in TITLES})

@@ -1,0 +1,38 @@
+"""Tail probabilities. SciPy loads on first use."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineal.errors import check_number
+
+
+class TestResult(NamedTuple):
+    statistic: float
+    df: Any
+    p: float
+
+
+def t_p(t: Any, df: Any) -> Any:
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(t))
+
+
+def t_critical(level: float, df: float) -> float:
+    from scipy.special import stdtrit
+
+    check_number("level", level, 0, 1, strict=True)
+    return -float(stdtrit(df, (1 - level) / 2))
+
+
+def f_p(f: Any, df_top: Any, df_bottom: Any) -> Any:
+    from scipy.special import fdtrc
+
+    return fdtrc(df_top, df_bottom, f)
+
+
+def chi_squared_p(statistic: float, df: float) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic))

@@ -1,0 +1,162 @@
+"""The one pass behind `check()`: every sum that its tests need, in a form that merges in order."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import EPSILON, Array, Cascade
+from lineal.fitting.block import Block
+from lineal.fitting.ledger import BlockColumns, Ledger
+from lineal.fitting.plane import FittedRows, deviations_of
+from lineal.inference.estimate import Estimate
+from lineal.inference.influence import Influence
+
+SHAPIRO_MAX_ROWS = 5_000
+WHITE_MAX_COLUMNS = 1_000
+WHITE_MAX_WORK = 1e12  # rows times columns squared: a few seconds
+_ROWS_PER_PIECE = 1 << 16
+
+
+class Extreme(NamedTuple):
+    size: float
+    place: str
+
+
+@dataclass
+class ResidualSums:
+    """Residuals e are weighted and in units of sigma. Rows z are whitened and weighted."""
+
+    sums: dict[str, Any]  # those that simply add up
+    first_e: float
+    first_z: Array
+    last_e: float
+    squares: Ledger  # e^2 on the design, unweighted
+    white: _core.Factors | None  # e^2 on the design, its squares and its products
+    outlier: Extreme
+    influential: Extreme
+    residuals: list[Array] = field(default_factory=list)
+
+
+def merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | None:
+    if a is None or b is None:
+        return a or b
+    sums = {name: value + b.sums[name] for name, value in a.sums.items()}
+    # The first row of b, which had no predecessor, now follows the last row of a.
+    sums["differences"] += (b.first_e - a.last_e) ** 2
+    sums["lag_products"] += b.first_e * a.last_e
+    sums["lag_projection"] += b.first_z * a.last_e
+    return ResidualSums(
+        sums,
+        a.first_e,
+        a.first_z,
+        b.last_e,
+        a.squares.merge(b.squares),
+        a.white and b.white and a.white.merged(b.white, 1, 0),
+        max(a.outlier, b.outlier, key=lambda extreme: extreme.size),
+        max(a.influential, b.influential, key=lambda extreme: extreme.size),
+        a.residuals + b.residuals,
+    )
+
+
+def white_width(estimate: Estimate) -> int:
+    count = len(estimate.solution.kept())
+    return count * (count + 3) // 2
+
+
+class _White(NamedTuple):
+    centre: Array
+    standardizer: Array  # takes (1, row - centre) to the kept columns with unit deviation
+    terms: list[tuple[Any, ...]]
+    epsilons: Array
+    has_dummies: bool
+
+    @classmethod
+    def plan(cls, estimate: Estimate, n: int) -> "_White | None":
+        width, kept = white_width(estimate), estimate.solution.kept()
+        if not 0 < width <= WHITE_MAX_COLUMNS or n * width**2 > WHITE_MAX_WORK:
+            return None
+        centre, deviations = estimate.factor.means_high[0], deviations_of(estimate.factor)
+        scales = np.where(deviations > 0, deviations, 1)
+        standardizer = np.vstack([np.zeros(len(centre)), np.diag(1 / scales)])[:, kept]
+        count = len(kept)
+        products = [[j] for j in range(count)]
+        products += [[i, j] for j in range(count) for i in range(j + 1)] + [[count]]
+        # Centring hides how coarse a column with a large offset is, so the rank rule is told.
+        coarseness = [*(EPSILON * np.abs(centre) / scales)[kept], 0]
+        epsilons = np.array([sum(coarseness[j] for j in product) for product in products])
+        terms = [(product, position) for position, product in enumerate(products)]
+        return cls(np.array(centre), standardizer, terms, epsilons, bool(estimate.design.levels))
+
+    def factor(self, block: Block, squares: Array) -> _core.Factors:
+        cascade: Cascade[_core.Factors] = Cascade(lambda a, b: a.merged(b, 1, 0))
+        counts = block.used(block.counts)
+        for start in range(0, len(squares), _ROWS_PER_PIECE):
+            used = np.arange(start, min(start + _ROWS_PER_PIECE, len(squares)))
+            columns = _core.transform(block.part(used).rows, self.centre, self.standardizer)
+            repeats = None if counts is None else counts[used]
+            rows = _core.Rows(
+                [columns, squares[used]], len(used), None, repeats, block.rows.threads
+            )
+            rows = rows.with_terms(self.terms, len(self.terms)).with_epsilons(self.epsilons)
+            cascade = cascade.pushed(_core.Factors([_core.factorize(rows, self.has_dummies)]))
+        return cascade.total()
+
+
+def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
+    influence, n = Influence.of(estimate), rows.totals.n
+    geometry, sigma = influence.geometry, influence.sigma
+    white = _White.plan(estimate, n)
+    mean, deviation = estimate.factor.means_high[0, -1], deviations_of(estimate.factor)[-1] or 1.0
+    # Powers of the centred fitted values span the same space wherever the model has a constant.
+    constant = geometry.whitener.T @ np.append(1, estimate.factor.means_high[0] - geometry.centre)
+    has_constant = estimate.factor.weights[0] * (constant @ constant) > 1 - 1e-12
+
+    def dot(a: Array, b: Any) -> float:
+        return float(np.einsum("i,i", a, b) if np.ndim(b) else a.sum() * b)
+
+    def extreme(block: Block, values: Array) -> Extreme:
+        sizes = np.fmax(np.abs(values), 0)
+        row = int(sizes.argmax())
+        return Extreme(float(sizes[row]), block.batch.locate(block.source_row(row)))
+
+    def step(block: Block, residuals: Array) -> ResidualSums | None:
+        if not len(residuals):
+            return None
+        measures = influence.columns(block, residuals)
+        weights, counts = block.used_weights(), block.used_counts()
+        roots, total_weights = np.sqrt(weights), weights * counts
+        e = residuals * (roots / sigma)
+        squares = e * e
+        lag = np.append(0, e[:-1])
+        if block.counts is not None:  # each repeat but the first follows itself
+            lag += (counts - 1) * e
+        t = (measures["fitted"] - mean) / deviation
+        second = t * (t if has_constant else t + mean / deviation)
+        curves = [second, second * t]
+        weighted = [curve * total_weights for curve in curves]
+        first_row = block.part(np.zeros(1, int)).rows
+        return ResidualSums(
+            {
+                "powers": np.array([dot(p, counts) for p in (e, squares, squares * e, squares**2)]),
+                "differences": dot(steps := np.diff(e), steps),
+                "lag_products": dot(lag, e),
+                "lag_projection": geometry.project(block.rows, lag * roots),
+                "curve_products": np.array([[dot(a, b) for a in weighted] for b in curves]),
+                "curve_residuals": np.array([dot(a, residuals) / sigma for a in weighted]),
+                "curve_projections": np.array([geometry.project(block.rows, a) for a in weighted]),
+            },
+            float(e[0]),
+            geometry.project(first_row, np.atleast_1d(roots)[:1]),
+            float(e[-1]),
+            BlockColumns(block.with_response(squares)).ledger(),
+            white and white.factor(block, squares),
+            extreme(block, measures["studentized"]),
+            extreme(block, measures["cooks_d"]),
+            [np.repeat(e, np.asarray(counts, int))] if n <= SHAPIRO_MAX_ROWS else [],
+        )
+
+    sums = rows.reduce(step, merge)
+    assert sums is not None  # the pass has just confirmed that the fit's rows are there
+    return sums

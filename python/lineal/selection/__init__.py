@@ -1,0 +1,1 @@
+"""Judging and choosing models, and describing data."""

@@ -1,0 +1,73 @@
+"""Least-squares fits of one response, side by side."""
+
+import math
+
+import numpy as np
+
+from lineal.common import Array, Table, ratio
+from lineal.errors import DataError
+from lineal.fitting.plane import deviations_of
+from lineal.inference.distributions import f_p
+from lineal.results.least_squares import LeastSquaresFit
+
+
+def _fingerprints(fit: LeastSquaresFit) -> Array:
+    """For each column and the response: its mean, its deviation, and its covariance with y."""
+    factor = fit._estimate.factor
+    deviations = deviations_of(factor)
+    direction = factor.triangle[:, -1] / (deviations[-1] * factor.weights[0] or 1)
+    return np.column_stack([factor.means_high[0], deviations, direction @ factor.triangle])
+
+
+def _are_alike(prints: Array, one: Array) -> Array:
+    return (np.abs(prints - one) <= 1e-9 * one[1] + 1e-14 * abs(one[0])).all(axis=-1)
+
+
+def _is_nested(small: LeastSquaresFit, large: LeastSquaresFit) -> bool:
+    prints = _fingerprints(large)
+    has_columns = all(_are_alike(prints, one).any() for one in _fingerprints(small))
+    if has_columns and small._estimate.intercept <= large._estimate.intercept:
+        return True
+    # Other columns can span the same space, as x does within poly(x, 2). Then the larger
+    # model's residuals are orthogonal to the difference between the two fits.
+    if not all(fit._data is not None and fit._data.source.is_repeatable for fit in (small, large)):
+        return False
+    a, b = (
+        np.concatenate(
+            fit._rows(None, "compare").collect(
+                lambda block, e: e * np.sqrt(block.used_weights() * block.used_counts())
+            )
+        )
+        for fit in (small, large)
+    )
+    return a.shape == b.shape and abs(b @ (a - b)) <= 1e-9 * math.sqrt(large.rss * small.rss)
+
+
+def compare(*fits: LeastSquaresFit) -> Table:
+    """One row per fit. `f_change` and `p_change` test each against the one before, if they nest."""
+    if not fits or not all(isinstance(fit, LeastSquaresFit) for fit in fits):
+        raise TypeError("compare takes least-squares fits; judge other models by cross_validate")
+    first = fits[0]
+    for number, fit in enumerate(fits[1:], 2):
+        if fit.n != first.n:
+            raise DataError(
+                f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}; they must be the same"
+            )
+        weights = [each._estimate.factor.weights[0] for each in (first, fit)]
+        if not _are_alike(_fingerprints(fit)[-1], _fingerprints(first)[-1]) or not math.isclose(
+            *weights
+        ):
+            raise DataError(
+                f"fits 1 and {number} differ in their response, their rows or their weights"
+            )
+    changes = np.full((len(fits), 2), np.nan)
+    for row, pair in enumerate(zip(fits, fits[1:]), 1):
+        small, large = sorted(pair, key=lambda fit: fit.rank)
+        if small.rank < large.rank and _is_nested(small, large):
+            df = large.rank - small.rank
+            f = ratio(max(small.rss - large.rss, 0) / df, large.sigma**2)
+            changes[row] = f, f_p(f, df, large.df_resid)
+    names = ("df_resid", "rss", "r2", "adj_r2", "aic", "bic", "f", "rmse")
+    columns = {name: np.array([getattr(fit, name) for fit in fits]) for name in names}
+    tests = {"f_change": changes[:, 0], "p_change": changes[:, 1]}
+    return first._table({"model": [fit.formula for fit in fits], **columns, **tests})
