@@ -9,6 +9,7 @@ namespace {
 constexpr int kMaxSteps = 10;
 // Up to this many values a pass takes a microsecond or two, so even one digit is worth it.
 constexpr double kCheapValues = 4096;
+constexpr double kWellConditioned = 12;  // a mean variance inflation of about 150
 
 using Precise = std::vector<DoubleDouble>;  // the constant's entry, then one per design column
 using PrecisePacket = Twofold<Packet>;
@@ -156,13 +157,14 @@ bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& 
   const double error = kEpsilon / 2 * std::sqrt(signal) * solution.total_norm;
   if (error > 1e-10 * solution.residual_norm) return true;
 
-  // On long data a coefficient is measured against the size that would explain the response, so
-  // that one that is merely near zero does not cost a pass.
-  const bool is_cheap = factor.tally.rows * double(factor.width()) <= kCheapValues;
+  // On long, well-conditioned data a coefficient is measured against the size that would explain
+  // the response, so that one that is merely near zero does not cost a pass.
+  const bool is_strict = factor.tally.rows * double(factor.width()) <= kCheapValues ||
+                         condition(basis) > kWellConditioned;
   const auto is_blurred = [&](Index slot, double column_norm) {
     const double size = std::abs(coefficients[slot]);
     return error * basis.unit_errors[slot] >
-           (is_cheap ? 2e-15 * size : 2e-13 * std::max(size, solution.total_norm / column_norm));
+           (is_strict ? 2e-15 * size : 2e-13 * std::max(size, solution.total_norm / column_norm));
   };
   if (basis.intercept && is_blurred(0, std::sqrt(factor.weights[0]))) return true;
   return std::any_of(basis.kept.begin(), basis.kept.end(),

@@ -36,15 +36,24 @@ def assemble(block: Block, placements: list[Placement], width: int) -> _core.Row
     rows = _rows(block, list(arrays.values()))
     if all(len(term) == 2 and term == ([j], j) for j, term in enumerate(terms)):
         return rows
-    # A column's storage precision counts in the rank rule only where it stands alone. Terms
-    # computed from it are exact functions of the stored values.
-    uses = Counter(id(array) for placement in placements for array in placement[0])
+    rows = rows.with_terms(terms, width)
+    if all(array.dtype.kind != "f" or array.itemsize >= 8 for array in arrays.values()):
+        return rows
+    return rows.with_epsilons(_epsilons(placements, width))
+
+
+def _epsilons(placements: list[Placement], width: int) -> Array:
+    """A column's storage precision counts in the rank rule only where it stands alone.
+
+    Terms computed from it are exact functions of the stored values.
+    """
+    uses = Counter(array.ctypes.data for placement in placements for array in placement[0])
     epsilons = np.zeros(width)
     for product, position, *_ in placements:
-        if len(product) == 1 and product[0].dtype.kind == "f" and uses[id(product[0])] == 1:
-            if isinstance(position, int) and product[0].itemsize < 8:
-                epsilons[position] = np.finfo(product[0].dtype).eps
-    return rows.with_terms(terms, width).with_epsilons(epsilons)
+        is_alone = len(product) == 1 and isinstance(position, int)
+        if is_alone and product[0].dtype.kind == "f" and uses[product[0].ctypes.data] == 1:
+            epsilons[position] = np.finfo(product[0].dtype).eps
+    return epsilons
 
 
 def matrix_rows(block: Block) -> _core.Rows:

@@ -108,6 +108,11 @@ class Design:
             for name, labels in self.levels.items()
         }
 
+    def base_level(self, variable: Variable) -> str | None:
+        """What a main effect's other levels are compared with, if it is coded by contrasts."""
+        contrasts = self._contrasts[self.formula.terms.index((variable,))]
+        return self.levels[variable.name][self._base(variable)] if contrasts else None
+
     def _base(self, variable: Variable) -> int:
         names = self.levels[variable.name]
         base = variable.node.value[0] if variable.node.operation == "C" else None

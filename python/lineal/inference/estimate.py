@@ -32,13 +32,22 @@ class Estimate:
 
     @lazy
     def plane(self) -> Plane:
-        slopes = np.nan_to_num(self.solution.coefficients()[self.intercept :])
-        return Plane.through_means(self.factor, slopes, self.intercept)
+        return Plane.through_means(self.factor, self.slopes(), self.intercept)
 
-    @lazy
-    def kept_slots(self) -> Array:
-        """The coefficients that are not aliased."""
-        return np.flatnonzero(~np.isnan(self.solution.coefficients()))
+    def slopes(self) -> Array:
+        slopes = self.solution.coefficients()[self.intercept :]
+        return np.where(np.isnan(slopes), 0, slopes) if self.solution.num_aliased() else slopes
+
+    def least_norm_plane(self) -> Plane:
+        """The same fitted values, with the slopes shared among dependent columns."""
+        kept, slopes = self.solution.kept(), self.slopes()
+        aliased = sorted(set(range(len(slopes))) - set(kept))
+        fits = _core.solve_many(self.factor.select(kept + aliased), len(kept), self.intercept, 0)
+        null_space = np.zeros((len(slopes), len(aliased)))
+        null_space[kept] = np.nan_to_num([fit.coefficients()[self.intercept :] for fit in fits]).T
+        null_space[aliased] = -np.eye(len(aliased))
+        basis = np.linalg.qr(null_space)[0]
+        return Plane.through_means(self.factor, slopes - basis @ (slopes @ basis), self.intercept)
 
     @lazy
     def whitener(self) -> Array:

@@ -49,12 +49,18 @@ class Sketch(NamedTuple):
         total, values = len(values) if counts is None else counts.sum(), values[starts]
         if len(values) > limit:
             tail = int(limit // 8)
-            steps = np.linspace(before[tail], before[-tail], 2 * tail, endpoint=False)
+            # Steps shorten towards the tails, where the values spread out.
+            shares = np.sin(np.linspace(0, np.pi / 2, 2 * tail, endpoint=False)) ** 2
+            steps = before[tail] + shares * (before[-tail] - before[tail])
             middle = np.unique(np.searchsorted(before, steps, side="right") - 1)
             kept = np.concatenate([np.arange(tail), middle, np.arange(-tail, 0) + len(values)])
             values, before = values[(kept + np.append(kept[1:], len(values))) // 2], before[kept]
             is_exact = False
         return cls(values, np.diff(before, append=total), limit, is_exact)
+
+    def is_outside(self, low: float, high: float) -> Array:
+        """Which values lie over 1.5 interquartile ranges beyond the quartiles `low` and `high`."""
+        return (self.values < low - 1.5 * (high - low)) | (self.values > high + 1.5 * (high - low))
 
     def merge(self, other: "Sketch") -> "Sketch":
         values, counts = np.append(self.values, other.values), np.append(self.counts, other.counts)

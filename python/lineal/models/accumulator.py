@@ -131,6 +131,16 @@ class Accumulator(Accumulated, Saveable):
         self._total: Ledger | None = None  # of the cascade, once asked for
         self._run: _Run | None = None
 
+    @classmethod
+    def holding(cls, formula: Formula, factor: _core.Factor) -> Self:
+        """An accumulator of the rows behind a fit on a matrix."""
+        self = cls()
+        ledger = Ledger(
+            _core.Factors([factor]), formula.numeric_keys, {}, None, None, int(factor.rows), {}, 0
+        )
+        self._formula, self._cascade = formula, self._cascade.pushed(ledger)
+        return self
+
     def _merger(self) -> Any:
         half_life, threads = self._half_life, self._options.threads
         return lambda older, newer: older.merge(newer, half_life, threads)

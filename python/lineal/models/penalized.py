@@ -5,12 +5,18 @@ from typing import Any, TypedDict, Unpack
 from lineal.errors import ConvergenceWarning, check_choice, check_number, warn
 from lineal.fitting.digest import Folds, Snapshot, gather
 from lineal.fitting.options import make_options
-from lineal.models.penalty import Penalty, alpha_grid, fit_at, fit_by_validation, make_path, solve
+from lineal.models.penalty import (
+    MAX_SWEEPS,
+    TOLERANCE,
+    Penalty,
+    alpha_grid,
+    fit_at,
+    fit_by_validation,
+    make_path,
+    solve,
+)
 from lineal.models.problems import training_data
 from lineal.results.penalized import Path, PenalizedFit
-
-TOLERANCE = 1e-8
-MAX_SWEEPS = 100_000
 
 
 class Keywords(TypedDict, total=False):

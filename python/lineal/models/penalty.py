@@ -14,6 +14,8 @@ from lineal.models.problems import Problem, Split, Training
 from lineal.models.spectrum import Spectrum
 from lineal.results.penalized import Path, PenalizedFit
 
+TOLERANCE = 1e-8
+MAX_SWEEPS = 100_000
 _MAX_SPARSE_SPECTRUM = 1500
 
 
@@ -26,7 +28,13 @@ class Penalty(NamedTuple):
 
     @classmethod
     def checked(
-        cls, width: int, l1_ratio: float, factors: Any, positive: bool, tol: float, max_iter: int
+        cls,
+        width: int,
+        l1_ratio: float,
+        factors: Any,
+        positive: bool,
+        tol: float = TOLERANCE,
+        max_iter: int = MAX_SWEEPS,
     ) -> "Penalty":
         values = np.ones(width) if factors is None else np.array(factors, float)
         if factors is not None and (
@@ -213,6 +221,7 @@ def _make_fit(
         _design=training.design,
         _plane=plane,
         _totals=scaling.totals(training.counts, plane, norm),
+        _factor=problem.factor,
         _data=training.data,
         _options=training.options,
         alpha=alpha,

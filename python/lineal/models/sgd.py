@@ -179,6 +179,7 @@ def fit_by_descent(
         _plane=plane,
         _totals=scaling.totals(counts, plane, norm),
         _data=source,
+        _descent=descent,
         loss_history=frozen(np.array(history)),
     )
     return fit, is_settled or tol is None
@@ -222,6 +223,17 @@ class SGD(Saveable):
     @property
     def n(self) -> int:
         return self._counts[0]
+
+    def resume(self, fit: DescentFit) -> None:
+        """Continue from where `sgd` stopped."""
+        if not isinstance(fit._descent, Descent) or fit._design.levels:
+            raise ValueError("only a numeric fit that sgd made in this process can be resumed")
+        with self._lock:
+            self._design, self._descent = (
+                fit._design,
+                fit._descent._replace(settings=self._settings),
+            )
+            self._counts = fit.n, fit.n_dropped, fit.dropped
 
     def add(self, X: Any, y: Any, *, weights: Any = None, counts: Any = None) -> Self:
         """Learn from one row or many. A failure changes nothing."""

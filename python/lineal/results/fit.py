@@ -7,12 +7,13 @@ from typing import IO, Any, NoReturn, Self
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Array, State, frozen, lazy
 from lineal.data.opening import is_source
 from lineal.errors import DataError, check_whole
 from lineal.fitting.arguments import bind, new_rows
 from lineal.fitting.observations import Observations, joined
-from lineal.fitting.options import Options, make_options
+from lineal.fitting.options import DEFAULTS, Options, make_options
 from lineal.fitting.plane import FittedRows, Plane, Totals
 from lineal.formula.design import Design, formula_from_state, formula_state
 from lineal.formula.equation import digits_needed, write_equation
@@ -40,8 +41,9 @@ class Fit(Saveable):
     _totals: Totals
     _data: Observations | None = None
     # How the rows were read, for a fit that no longer has them.
-    _options = Options()
+    _options = DEFAULTS
     _row_formula: Formula | None = None
+    _factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
     title = ""
 
     def __init__(self, **attributes: Any) -> None:
@@ -156,6 +158,7 @@ class Fit(Saveable):
         level: float | None = None,
         unseen: str = "raise",
         original_scale: bool = False,
+        progress: bool | None = None,
     ) -> int:
         """Stream the `keep` columns and predictions to CSV or Parquet, and count the rows.
 
@@ -163,6 +166,7 @@ class Fit(Saveable):
         """
         columns = self._prediction_columns(level, original_scale)
         rows = self._predictor.rows_for(source, unseen, None, level and self._reading[1].weights)
+        rows = rows.using(options=rows.reader.options._replace(progress=progress))
         return self._predictor.write(rows, columns, out, keep or ())
 
     def evaluate(
@@ -183,11 +187,17 @@ class Fit(Saveable):
         options = make_options(weights, counts, rule)
         return Scores.of(self._errors(data, y, options, unseen, original_scale))
 
+    def _other_rows(self, data: Any, y: Any, options: Options, unseen: str) -> Observations:
+        source = new_rows(self._design.formula, data, y)
+        return new_observations(self._design, source, options, unseen, True)
+
+    def _without_rows(self) -> Self:
+        return type(self)(**vars(self) | {"_data": None, "_options": DEFAULTS})
+
     def _errors(
         self, data: Any, y: Any, options: Options, unseen: str, original_scale: bool
     ) -> ErrorSums:
-        source = new_rows(self._design.formula, data, y)
-        observations = new_observations(self._design, source, options, unseen, True)
+        observations = self._other_rows(data, y, options, unseen)
         plane, response = (
             self._plane,
             self._design.formula.response.node if original_scale else None,

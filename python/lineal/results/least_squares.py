@@ -50,12 +50,20 @@ class LeastSquaresFit(FitWithErrors):
         return Totals(*counts, solution.residual_norm, solution.total_norm, rounding)
 
     @property
+    def _factor(self) -> _core.Factor:  # type: ignore[override]
+        return self._estimate.factor
+
+    @property
     def _meat(self) -> Array | None:
         return None if self._covariance is None else self._covariance.meat
 
     @lazy
     def coef(self) -> Array:
         return self._solution.coefficients()
+
+    @lazy
+    def slopes(self) -> Array:
+        return frozen(self._estimate.slopes())
 
     @lazy
     def se(self) -> Array:  # type: ignore[override]

@@ -72,6 +72,7 @@ class PenalizedFit(Fit):
 class DescentFit(Fit):
     kind = "sgd_fit"
     title = "Gradient descent"
+    _descent: object = None  # the solver's state, which is not saved
     loss_history: Array  # the objective after each epoch
 
     def _sections(self) -> list[str | Grid]:

@@ -76,7 +76,7 @@ class _Column(NamedTuple):
             return [n + self.num_labelled, self.missing, *[math.nan] * 7, 0, levels, True]
         with np.errstate(invalid="ignore"):
             _, low, median, high, _ = quantiles(values, counts)
-            is_outside = (values < low - 1.5 * (high - low)) | (values > high + 1.5 * (high - low))
+            is_outside = self.sketch.is_outside(low, high)
         deviation = math.sqrt(self.moments.tss / (n - 1)) if n > 1 else math.nan
         five = [values[0], low, median, high, values[-1]]
         return [
@@ -132,7 +132,7 @@ def describe(data: Any, *, progress: bool | None = None) -> Table:
 
 
 def scatter_of(
-    source: Source, missing: str, progress: bool | None
+    source: Source, missing: str, progress: bool | None, names: list[str] | None = None
 ) -> tuple[list[str], _core.Factor]:
     """The names and the factor of the numeric columns."""
     options = make_options(missing=missing)
@@ -156,7 +156,7 @@ def scatter_of(
         return a.merge(b)
 
     ledger = source.reduce(
-        [Request(name, "auto") for name in source.names()], step, merge, progress
+        [Request(name, "auto") for name in names or source.names()], step, merge, progress
     )
     if ledger.is_empty:
         raise no_rows(ledger.dropped)
@@ -180,7 +180,11 @@ def correlation(data: Any, *, missing: str = "raise", progress: bool | None = No
     """Pearson's correlations of the numeric columns. Those of a constant column are NaN."""
     source = as_source(data)
     names, factor = scatter_of(source, missing, progress)
+    return _square_table(source, names, correlation_matrix(factor))
+
+
+def correlation_matrix(factor: _core.Factor) -> Array:
     units = ratio(factor.triangle, column_norms(factor.triangle))
     matrix = np.clip(units.T @ units, -1, 1)
     np.fill_diagonal(matrix, np.round(np.diag(matrix)))
-    return _square_table(source, names, matrix)
+    return matrix

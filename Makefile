@@ -1,0 +1,64 @@
+# Every target sets up what it needs in .venv. Only Python 3.11+, make and a C++20 compiler are
+# assumed.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.h)
+BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
+CORE_TESTS := tests/core tests/models
+WERROR ?= OFF
+
+.PHONY: build demo test lint format bench sanitize clean
+build: .venv/built
+
+.venv/created:
+	$(PYTHON) -m venv .venv
+	pip install --quiet --upgrade "pip>=25.1"
+	touch $@
+
+.venv/group-%: pyproject.toml .venv/created
+	pip install --quiet --group $*
+	touch $@
+
+# The build folder is kept, so a rebuild compiles only what changed.
+.venv/built: $(BUILD_INPUTS) .venv/group-build
+	@echo "Compiling the core. The first time takes a few minutes."
+	pip install --quiet --no-build-isolation --editable . -Cbuild-dir=build/release \
+		-Ccmake.define.LINEAL_WERROR=$(WERROR)
+	touch $@
+
+.PRECIOUS: .venv/group-%
+
+demo: build
+	lineal fit examples/auto.csv "mpg ~ cylinders + displacement + horsepower + weight + acceleration"
+
+# Everything runs at the best instruction level, and the core's tests at each other level too.
+test: build .venv/group-test
+	pytest --quiet --numprocesses auto --maxprocesses 4
+	for level in $$(python -c "from lineal._core import LEVELS; print(*LEVELS[1:])"); do \
+		echo "Instruction level $$level"; \
+		LINEAL_ISA=$$level pytest --quiet --numprocesses auto --maxprocesses 4 $(CORE_TESTS) || exit 1; \
+	done
+
+lint: build .venv/group-test .venv/group-lint
+	ruff check .
+	ruff format --check .
+	mypy
+	clang-format --dry-run --Werror $(CPP_FILES)
+
+format: .venv/group-lint
+	ruff check --quiet --fix-only .
+	ruff format .
+	clang-format -i $(CPP_FILES)
+
+# Those two variables, where a machine sets them, hold NumPy back. ONLY selects cases by name.
+bench: build .venv/group-test .venv/group-bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --quiet -k "$(ONLY)"
+
+sanitize: build .venv/group-test
+	tools/sanitize.sh address,undefined $(CORE_TESTS)
+	tools/sanitize.sh thread $(CORE_TESTS)
+
+clean:
+	rm -rf .venv build dist benchmarks/data

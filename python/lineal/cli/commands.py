@@ -1,0 +1,173 @@
+"""The commands and their flags."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from lineal import __version__
+from lineal.cli.messages import reporting
+
+MODELS = ("ols", "ridge", "lasso", "elastic_net", "sgd", "quantile", "huber")
+_CSV_FLAGS = {
+    "separator": ("CHAR", "The field separator, if it is misjudged."),
+    "decimal": ("[.|,]", "The decimal mark, for numbers such as 1,234."),
+    "encoding": ("NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    "date_format": ("FORMAT", "The form of dates, such as %d/%m/%Y."),
+    "names": ("A,B,...", "Column names to use in place of the header's."),
+}
+Command = Callable[..., None]
+
+
+def _reads_file(command: Command) -> Command:
+    """Adds the CSV flags, which the command gets as one dict, and reports its errors."""
+
+    @functools.wraps(command)
+    def run(**flags: Any) -> None:
+        csv = {name: flags.pop(name) for name in (*_CSV_FLAGS, "na", "skip")}
+        csv |= {"na": csv["na"] or None, "names": csv["names"] and csv["names"].split(",")}
+        with reporting():
+            command(csv=csv, **flags)
+
+    options = [
+        click.option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+        for name, (metavar, text) in _CSV_FLAGS.items()
+    ]
+    options += [
+        click.option(
+            "--na", multiple=True, help="A further spelling of a missing value. Repeatable."
+        ),
+        click.option("--skip", type=int, help="The number of lines above the header."),
+        click.option(
+            "--progress/--no-progress", default=None, help="Show progress on standard error."
+        ),
+    ]
+    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), run)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="lineal")
+def main() -> None:
+    """Linear regression on CSV, TSV, gzip and Parquet files of any length.
+
+    FILE may be a quoted pattern such as "data/*.csv", or - for standard input.
+
+    \b
+    Examples:
+      lineal describe auto.csv
+      lineal fit auto.csv "mpg ~ horsepower + C(origin)" --check --save model.json
+      lineal predict model.json new.csv --keep name -o predictions.csv
+    """
+
+
+@main.command()
+@click.argument("file")
+@click.argument("formula")
+@click.option(
+    "--model",
+    type=click.Choice([*MODELS, "elastic-net"]),
+    default="ols",
+    metavar="NAME",
+    help=f"One of {', '.join(MODELS)}. The default is ols.",
+)
+@click.option(
+    "--missing",
+    type=click.Choice(["raise", "drop"]),
+    default="raise",
+    help="Stop at a missing value, or drop its row.",
+)
+@click.option("--weights", metavar="COLUMN", help="Precision weights.")
+@click.option("--counts", metavar="COLUMN", help="How many times each row occurs.")
+@click.option("--cov", metavar="KIND", help="ols: HC0, HC1, HC2, HC3 or HAC standard errors.")
+@click.option("--lags", type=int, help="ols: the lags of --cov HAC.")
+@click.option("--cluster", metavar="COLUMN", help="ols: cluster the standard errors.")
+@click.option("--alpha", type=float, help="The penalty. By default it is cross-validated.")
+@click.option("--l1-ratio", type=float, help="elastic_net: the lasso's share of the penalty.")
+@click.option("--q", type=float, help="quantile: which one. The default is 0.5.")
+@click.option("--epochs", type=int, help="sgd: the number of passes.")
+@click.option("--learning-rate", type=float, help="sgd: the step. By default it is automatic.")
+@click.option("--tol", type=float, help="An iterative solver's tolerance.")
+@click.option("--max-iter", type=int, help="An iterative solver's limit.")
+@click.option("--check", is_flag=True, help="ols: test the assumptions.")
+@click.option("--cv", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
+@click.option("--test-size", type=float, metavar="F", help="Hold out this share of the rows.")
+@click.option("--seed", type=int, default=0, help="For the folds, the split and sgd.")
+@click.option("--save", metavar="MODEL", help="Save the fit, for `lineal predict`.")
+@click.option("--report", metavar="HTML", help="Write a report with plots.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--threads", type=int, help="The number of threads for the fit.")
+@_reads_file
+def fit(**flags: Any) -> None:
+    """Fit FORMULA to FILE and print a summary.
+
+    \b
+    Examples:
+      lineal fit auto.csv "mpg ~ poly(horsepower, 2) + year" --cv 10 --report fit.html
+      lineal fit auto.csv "mpg ~ . - name" --model lasso --test-size 0.2
+      gzip -dc big.csv.gz | lineal fit - "y ~ ." --missing drop --json
+    """
+    from lineal.cli.fitting import run_fit
+
+    run_fit(**flags)
+
+
+@main.command()
+@click.argument("model")
+@click.argument("file")
+@click.option("-o", "--out", help="A CSV or Parquet file. The default is standard output.")
+@click.option("--keep", metavar="COLUMNS", multiple=True, help="Columns to copy, as in id,name.")
+@click.option(
+    "--unseen",
+    type=click.Choice(["raise", "nan"]),
+    default="raise",
+    help="Stop at a level that was not fitted, or predict nothing for it.",
+)
+@click.option("--interval", is_flag=True, help="Add confidence and prediction intervals.")
+@click.option("--level", type=float, help="The intervals' level. The default is 0.95.")
+@click.option("--original-scale", is_flag=True, help="Undo a log, sqrt or boxcox of the response.")
+@_reads_file
+def predict(
+    model: str,
+    file: str,
+    out: str | None,
+    keep: tuple[str, ...],
+    interval: bool,
+    level: float | None,
+    csv: Any,
+    **options: Any,
+) -> None:
+    """Predict each row of FILE from a saved MODEL.
+
+    \b
+    Example:
+      lineal predict model.json new.csv --keep id --interval -o predictions.csv
+    """
+    import lineal
+
+    loaded = lineal.load(model)
+    (loaded if isinstance(loaded, lineal.Fit) else loaded.fit()).predict_to(
+        lineal.csv(file, **csv),
+        sys.stdout.buffer if out in (None, "-") else out,
+        [name.strip() for names in keep for name in names.split(",")],
+        level=0.95 if interval and level is None else level,
+        **options,
+    )
+
+
+@main.command()
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_reads_file
+def describe(file: str, as_json: bool, progress: bool | None, csv: Any) -> None:
+    """Summarise each column of FILE.
+
+    \b
+    Example:
+      lineal describe sales.csv --decimal ,
+    """
+    import lineal
+    from lineal.cli.output import print_description
+
+    print_description(lineal.describe(lineal.csv(file, **csv), progress=progress), as_json)

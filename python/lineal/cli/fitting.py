@@ -1,0 +1,90 @@
+"""What `lineal fit` does."""
+
+import contextlib
+import importlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import lineal
+from lineal.cli.output import print_fit
+
+_SHARED = ("missing", "weights", "counts", "threads", "progress")
+_SOLVER = ("tol", "max_iter")
+_OWN_FLAGS = {
+    "ols": ("cov", "lags", "cluster", "check"),
+    "ridge": ("alpha", *_SOLVER),
+    "lasso": ("alpha", *_SOLVER),
+    "elastic_net": ("alpha", "l1_ratio", *_SOLVER),
+    "sgd": ("epochs", "learning_rate", "tol"),
+    "quantile": ("q", *_SOLVER),
+    "huber": _SOLVER,
+}
+_SEEDED = ("ridge", "lasso", "elastic_net", "sgd")
+
+
+@contextlib.contextmanager
+def _rereadable(file: str, is_needed: bool) -> Iterator[str]:
+    """Standard input goes to a private temporary file, if it must be read more than once."""
+    if file != "-" or not is_needed:
+        yield file
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with open(path := os.path.join(folder, "standard input"), "wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        yield path
+
+
+def run_fit(
+    file: str,
+    formula: str,
+    model: str,
+    cv: int | None,
+    test_size: float | None,
+    seed: int,
+    save: str | None,
+    report: str | None,
+    as_json: bool,
+    csv: dict[str, Any],
+    **flags: Any,
+) -> None:
+    model = model.replace("-", "_")
+    shared = {name: flags.pop(name) for name in _SHARED}
+    own = {name: value for name, value in flags.items() if value is not None and value is not False}
+    for name in own.keys() - set(_OWN_FLAGS[model]):
+        raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {model}")
+    for flag, path in (("--save", save), ("--report", report)):
+        if path and os.path.exists(path) and os.path.exists(file) and os.path.samefile(path, file):
+            raise ValueError(f"{flag} would overwrite the data")
+    if report:
+        importlib.import_module(
+            "lineal.report"
+        )  # a missing extra is reported before the work, not after
+    checks = own.pop("check", False)
+    rereads = (
+        checks or cv or test_size or report or model == "sgd" or own.keys() & {"cov", "cluster"}
+    )
+    with _rereadable(file, bool(rereads)) as path:
+        data = lineal.csv(path, **csv)
+        if test_size is not None:
+            data, held_out = lineal.train_test_split(data, test_size=test_size, seed=seed)
+        function = getattr(lineal, model)
+        fit = function(
+            formula, data, **shared, **own, **({"seed": seed} if model in _SEEDED else {})
+        )
+        extras: dict[str, Any] = {"check": fit.check()} if checks else {}
+        if cv:
+            keywords = {} if model == "ols" else own
+            extras["cv"] = lineal.cross_validate(
+                formula, data, folds=cv, model=function, seed=seed, **shared, **keywords
+            )
+        if test_size is not None:
+            extras["test"] = fit.evaluate(held_out, counts=shared["counts"], unseen="nan")
+        if save:
+            fit.save(save)
+        if report:
+            fit.report(report)
+    print_fit(model, fit, extras, as_json)

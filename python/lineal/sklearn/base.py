@@ -1,0 +1,132 @@
+"""scikit-learn's input and output conventions, without its cost on plain arrays."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from lineal import _core
+from lineal.common import Array
+from lineal.data.arrays import is_sparse
+from lineal.errors import DataError
+from lineal.fitting.arguments import observe
+from lineal.fitting.observations import Observations
+from lineal.fitting.options import Options, make_options
+from lineal.fitting.plane import Plane
+from lineal.results.fit import Fit
+
+_SPARSE = ["csr", "csc"]
+
+
+def _is_plain(values: Any, dimensions: int) -> bool:
+    return (
+        type(values) is np.ndarray
+        and values.ndim == dimensions
+        and values.dtype.kind == "f"
+        and values.size > 0
+    )
+
+
+class Estimator:
+    """A subclass supplies `_fit`, which sets the fitted attributes."""
+
+    fit_intercept: bool
+    coef_: Array
+    intercept_: Any
+    _has_many_targets = True
+    _unsupported: dict[str, Any] = {}  # noqa: RUF012  # parameters that must keep these values
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.array_api_support = False
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.__dict__.pop("_stream", None)
+        with self._checked(X, y, sample_weight, True) as (X, y, options):
+            self._fit(X, y, options)
+        return self
+
+    def _fit(self, X: Any, y: Array, options: Options) -> None:
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def _checked(
+        self, X: Any, y: Any, weights: Any, is_first: bool
+    ) -> Iterator[tuple[Any, Array, Options]]:
+        self._validate_params()  # type: ignore[attr-defined]
+        for name, value in self._unsupported.items():
+            if getattr(self, name) != value:
+                raise ValueError(f"lineal's {type(self).__name__} supports only {name}={value!r}")
+        rules = {
+            "accept_sparse": _SPARSE,
+            "y_numeric": True,
+            "multi_output": self._has_many_targets,
+            "reset": is_first,
+        }
+        if is_first and _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            X, y = validate_data(self, X, y, ensure_all_finite=False, **rules)
+        if weights is not None:
+            weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
+        jobs = getattr(self, "n_jobs", None)
+        try:
+            yield (
+                X,
+                y.toarray() if is_sparse(y) else y,
+                make_options(weights, threads=jobs if jobs and jobs > 0 else None),
+            )
+        except DataError:
+            validate_data(
+                self, X, y, **rules
+            )  # the core found a bad value: report it in their words
+            raise
+
+    def _targets(self, X: Any, y: Array, options: Options) -> list[Observations]:
+        return [
+            observe(X, column, self.fit_intercept, 1, options)
+            for column in ([y] if y.ndim == 1 else y.T)
+        ]
+
+    def _store(
+        self, fits: Sequence[Fit], is_matrix: bool, planes: Sequence[Plane] | None = None
+    ) -> None:
+        """`is_matrix` says whether `coef_` has a row per target."""
+        slopes = [each.slopes for each in planes or fits]
+        intercepts = [each.intercept for each in planes or fits]
+        self.coef_ = np.array(slopes if is_matrix else slopes[0])
+        self.intercept_ = (
+            (np.array(intercepts) if is_matrix else np.float64(intercepts[0]))
+            if self.fit_intercept
+            else 0.0
+        )
+        results = [fit._without_rows() for fit in fits]
+        self.result_ = results if len(results) > 1 else results[0]
+
+    def predict(self, X: Any) -> Array:
+        if "coef_" not in self.__dict__:
+            check_is_fitted(self, "coef_")
+        is_plain = (
+            _is_plain(X, 2)
+            and X.shape[1] == self.coef_.shape[-1]
+            and "feature_names_in_" not in self.__dict__
+        )
+        if not is_plain:
+            X = validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        if is_sparse(X) or self.coef_.ndim > 1 or X.size < 1 << 16:
+            with np.errstate(all="ignore"):
+                values = X @ self.coef_.T + self.intercept_
+            is_finite = np.isfinite(values).all() and (not is_plain or np.isfinite(X).all())
+        else:
+            rows = _core.Rows([X], len(X), None, None, 0)
+            values, is_finite = _core.project(
+                rows, np.zeros(X.shape[1]), np.append(self.intercept_, self.coef_)
+            )
+        if not is_finite:
+            validate_data(self, X, accept_sparse=_SPARSE, reset=False)
+        return values

@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a short CSV file span many blocks."""
+    monkeypatch.setattr("lineal.data.csv.decoding.CHUNK_BYTES", 1000)

@@ -1,0 +1,181 @@
+"""Every block of every `lm` case that R computed."""
+
+import functools
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lineal
+from support import REFERENCE, close, pieces, r_cases
+
+CASES = r_cases("lm")
+
+
+def table_of(name):
+    return pd.read_csv(REFERENCE / CASES[name]["data_file"])
+
+
+@functools.cache
+def fitted(name, source, function=lineal.ols, **keywords):
+    case = CASES[name]
+    data = {
+        "file": REFERENCE / case["data_file"],
+        "frame": table_of(name),
+        "pieces": pieces(table_of(name), 23),
+    }
+    with warnings.catch_warnings(action="ignore", category=lineal.CollinearityWarning):
+        return function(
+            case["formula_py"],
+            data[source],
+            weights=case["options"]["weights"],
+            missing="drop",
+            **keywords,
+        )
+
+
+@functools.cache
+def checks(fit):
+    return fit.check()
+
+
+def same(expected, tolerance=1e-8, **actual):
+    compared = [
+        close(value, expected[key], tolerance) for key, value in actual.items() if key in expected
+    ]
+    assert compared
+
+
+def as_in_r(name):
+    parts = re.sub(r"\[(T\.)?|\]|[() ]", "", name).split(":")
+    return sorted(parts)
+
+
+def coefficients(fit, expected, _):
+    assert fit.names == expected.get("names_py", fit.names)
+    if "names_py" not in expected:
+        assert list(map(as_in_r, fit.names)) == list(map(as_in_r, expected["names"]))
+    same(expected, **{name: fit.coefficients()[name] for name in ("coef", "se", "t", "p")})
+
+
+def summary(fit, expected, _):
+    same(expected, n=fit.n, rank=fit.rank, df_residual=fit.df_resid, sigma=fit.sigma, rss=fit.rss)
+    same(expected, r_squared=fit.r2, adj_r_squared=fit.adj_r2, f=fit.f, f_p=fit.f_p)
+    assert fit.n_dropped == len(expected.get("rows_with_na", range(fit.n_dropped)))
+
+
+def residual_quantiles(fit, expected, refit):
+    shown = refit(source="file").summary().split("Max\n")[1].split()[:5]
+    close(list(map(float, shown)), expected["values"], 1e-3)
+    close(refit(source="frame")._quantiles, expected["values"])
+
+
+def anova(kind, fit, expected, _):
+    table = fit.anova(kind)
+    assert list(table["term"]) == [
+        term.replace("^", " ** ") for term in expected.get("terms", table["term"])
+    ]
+    same(expected, **{name: table[name] for name in ("df", "sum_sq", "f", "p")})
+
+
+def errors(keywords, fit, expected, refit):
+    same(expected, se=refit(**keywords).se)
+
+
+def influence(fit, expected, refit):
+    rows = np.searchsorted(refit(source="frame").influence().index, np.array(expected["rows"]) - 1)
+    table = {name: np.array(fit.influence()[name])[rows] for name in fit.influence().columns}
+    same(
+        expected,
+        hat=table["leverage"],
+        rstandard=table["standardized"],
+        rstudent=table["studentized"],
+    )
+    same(expected, cooks_distance=table["cooks_d"], dffits=table["dffits"])
+    if "dfbetas" in expected:
+        same(expected, 1e-6, dfbetas=fit.dfbetas().to_numpy()[rows])
+
+
+def check(key, fit, expected, _):
+    found = checks(fit)[key]
+    same(expected, statistic=found.statistic, df=found.df, p=found.p)
+
+
+def predict(fit, expected, _):
+    table = fit.predict_interval(expected["newdata"])
+    same(expected, fit=table["fit"], se_fit=table["se"], confidence_lower=table["conf_low"])
+    same(
+        expected,
+        confidence_upper=table["conf_high"],
+        prediction_lower=table["pred_low"],
+        prediction_upper=table["pred_high"],
+    )
+    close(fit.predict(expected["newdata"]), expected["fit"])
+    close(fit.predict_one({k: v[0] for k, v in expected["newdata"].items()}), expected["fit"][0])
+
+
+def breusch_godfrey_3(fit, expected, refit):
+    """lineal reports order 1. R's order 3 must follow from its residuals and design."""
+    e, width = fit.residuals(), len(fit.slopes)
+    block = next(refit(source="frame")._data.blocks())
+    X = lineal._core.transform(block.rows, np.zeros(width + 1), None)[:, :-1]
+    roots = np.sqrt(block.used_weights() * np.ones(len(e)))
+    lags = [np.append(np.zeros(k), (e * roots)[:-k]) for k in (1, 2, 3)]
+    columns = np.column_stack([X * roots[:, None], *[roots] * (len(fit.coef) - width), *lags])
+    with warnings.catch_warnings(action="ignore", category=lineal.CollinearityWarning):
+        close(fit.n * lineal.ols(columns, e * roots, intercept=False).r2, expected["statistic"])
+
+
+BLOCKS = {
+    **{
+        f.__name__: f
+        for f in (coefficients, summary, residual_quantiles, influence, predict, breusch_godfrey_3)
+    },
+    "confint": lambda fit, r, _: same(r, lower=fit.conf_int()[:, 0], upper=fit.conf_int()[:, 1]),
+    "likelihood": lambda fit, r, _: same(r, loglik=fit.loglik, aic=fit.aic, bic=fit.bic),
+    "vif": lambda fit, r, _: same(r, gvif=fit.vif()["vif"], df=fit.vif()["df"]),
+    "loocv": lambda _, r, refit: same(
+        r, rmse=refit(function=lineal.cross_validate, folds="loo").rmse
+    ),
+    "newey_west": functools.partial(errors, {"cov": "HAC", "lags": 3}),
+    "breusch_godfrey_1": functools.partial(check, "breusch_godfrey"),
+    **{f"anova_type{kind}": functools.partial(anova, kind) for kind in (1, 2)},
+    **{f"hc{k}": functools.partial(errors, {"cov": f"HC{k}"}) for k in range(4)},
+    **{
+        key: functools.partial(check, key)
+        for key in ("breusch_pagan", "white", "durbin_watson", "reset", "jarque_bera", "shapiro")
+    },
+}
+
+
+@pytest.mark.parametrize("source", ["file", "frame", "pieces"])
+@pytest.mark.parametrize(
+    ("name", "block"),
+    [
+        (name, block)
+        for name, case in CASES.items()
+        for block, values in case["results"].items()
+        if "unavailable" not in values
+    ],
+)
+def test_block(name, block, source):
+    by_cluster = functools.partial(errors, {"cluster": CASES[name]["options"]["cluster"]})
+
+    def refit(source=source, **keywords):
+        return fitted(name, source, **keywords)
+
+    (BLOCKS | {"cluster": by_cluster})[block](refit(), CASES[name]["results"][block], refit)
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC3"])
+def test_wald_tests_follow_the_covariance(cov):
+    case = r_cases("wald")["awkward_wald"]
+    fit = lineal.ols(
+        case["formula_py"], REFERENCE / case["data_file"], weights="w", missing="drop", cov=cov
+    )
+    found = fit.test("g[T.b] = g[T.c], 2*x + z = 1")
+    same(case["results"][cov], statistic=found.statistic, p=found.p, f=fit.f)
+    assert found.df == (2, fit.df_resid)
+    close(fit.test("x = 0").p, fit.p[1])

@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import lineal.sklearn as ours
+from support import close, linear_data
+
+
+def expected_failures(estimator):
+    """scikit-learn lists the same two for its own SGDRegressor."""
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return (
+        dict.fromkeys(names, "the fit is stochastic")
+        if isinstance(estimator, ours.SGDRegressor)
+        else {}
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [getattr(ours, name)() for name in ours.__all__], expected_failed_checks=expected_failures
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+TIGHT = {"tol": 1e-12, "max_iter": 100_000}
+SETTINGS = [
+    ("LinearRegression", {}),
+    ("LinearRegression", {"fit_intercept": False}),
+    ("Ridge", {"alpha": 3.0}),
+    ("Ridge", {"alpha": 3.0, "fit_intercept": False}),
+    ("RidgeCV", {"alphas": [0.1, 3, 50]}),
+    ("RidgeCV", {"alphas": [0.1, 3, 50], "scoring": "neg_mean_absolute_error"}),
+    ("RidgeCV", {"alphas": [0.1, 3, 50], "cv": 3}),
+    ("Lasso", {"alpha": 0.05, **TIGHT}),
+    ("ElasticNet", {"alpha": 0.05, "positive": True, **TIGHT}),
+    ("LassoCV", {"alphas": 8, "eps": 0.02, **TIGHT}),
+    (
+        "ElasticNetCV",
+        {"alphas": 8, "eps": 0.02, "l1_ratio": [0.3, 0.9], "cv": TimeSeriesSplit(3), **TIGHT},
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "parameters"), SETTINGS)
+@pytest.mark.parametrize("shape", ["tall", "collinear", "wide", "weighted"])
+def test_the_same_predictions_as_scikit_learn(name, parameters, shape):
+    X, y = linear_data(2, 80, 150 if shape == "wide" else 5)
+    if shape == "collinear" and "Lasso" not in name:  # the lasso is not unique there
+        X[:, 4] = X[:, 0] - 2 * X[:, 1]
+    weights = 1.0 + np.arange(80) % 3 if shape == "weighted" else None
+    found, expected = (
+        getattr(module, name)(**parameters).fit(X, y, sample_weight=weights)
+        for module in (ours, linear_model)
+    )
+    new = linear_data(3, 20, X.shape[1])[0]
+    close(found.predict(new), expected.predict(new), atol=1e-6)
+    for attribute in ("alpha_", "best_score_", "mse_path_", "alphas_", "l1_ratio_"):
+        close(getattr(found, attribute, 0), getattr(expected, attribute, 0), 1e-5)
+    assert found.result_._data is None
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV", "ElasticNet"])
+@pytest.mark.parametrize("targets", [1, 3])
+def test_several_targets(name, targets):
+    X, y = linear_data()
+    Y = np.column_stack([y, -y, X[:, 0] ** 2])[:, :targets]
+    found, expected = (getattr(module, name)().fit(X, Y) for module in (ours, linear_model))
+    assert (found.coef_.shape, found.predict(X).shape) == (
+        expected.coef_.shape,
+        expected.predict(X).shape,
+    )
+    close(found.predict(X), expected.predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
+@pytest.mark.parametrize(("n", "levels"), [(300, 5), (20_000, 60), (6000, 900)])
+def test_sparse_one_hot_with_an_unseen_level(name, n, levels):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, levels, (n, 2))
+    y, new = np.sin(X).sum(axis=1) + rng.standard_normal(n), [[0, 1], [2, 9999]]
+    parameters = {"tol": 1e-12} | ({"alpha": 1e-3} if name == "Lasso" else {})
+    found, expected = (
+        make_pipeline(
+            OneHotEncoder(handle_unknown="ignore"), getattr(module, name)(**parameters)
+        ).fit(X, y)
+        for module in (ours, linear_model)
+    )
+    close(found.predict(new), expected.predict(new), atol=1e-5)
+
+
+def test_grid_search_in_processes():
+    X, y = linear_data(p=2)
+    pipeline = make_pipeline(PolynomialFeatures(), ours.LinearRegression())
+    search = GridSearchCV(pipeline, {"polynomialfeatures__degree": [1, 2, 6]}, n_jobs=2)
+    assert search.fit(pd.DataFrame(X), y + X[:, 0] ** 2).best_params_ == {
+        "polynomialfeatures__degree": 2
+    }
+
+
+@pytest.mark.parametrize("estimator", [ours.LinearRegression, ours.Ridge])
+def test_partial_fit_is_exact(estimator):
+    X, y = linear_data()
+    model = estimator().fit(X[:50], y[:50]).partial_fit(X[50:51], y[50:51])
+    close(
+        model.partial_fit(sparse.csr_array(X[51:]), y[51:]).coef_,
+        estimator().fit(X, y).coef_,
+        1e-12,
+    )
+
+
+def test_sgd():
+    X, y = linear_data(n=3000)
+    expected = linear_model.SGDRegressor(random_state=0).fit(X, y).predict(X)
+    model = ours.SGDRegressor(random_state=0).fit(X * 1000, y)
+    close(model.predict(X * 1000), expected, atol=0.15)
+    close(model.partial_fit(X[:9] * 1000, y[:9]).predict(X * 1000), expected, atol=0.15)
+    with pytest.raises(ValueError, match="only loss='squared_error'"):
+        ours.SGDRegressor(loss="huber").fit(X, y)

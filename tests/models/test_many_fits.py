@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import lineal
+from support import close, linear_data, mixed_table, pieces
+
+pytestmark = pytest.mark.filterwarnings("ignore::lineal.CollinearityWarning")
+
+
+@pytest.mark.parametrize("source", ["pandas", "polars", "file"])
+@pytest.mark.parametrize("by", [["id"], ["h", "id"]])
+def test_groups_equal_a_loop(source, by, tmp_path, small_blocks):
+    table = mixed_table(n=600).assign(id=np.random.default_rng(0).geometric(0.05, 600))
+    table["z"] = table.z.where(table.id % 5 > 0, 2 * table.x).where(table.index % 50 > 0)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    data = {"pandas": table, "polars": pl.from_pandas(table), "file": tmp_path / "a.csv"}[source]
+    found = lineal.ols_by("y ~ x + z", data, by, weights="k", missing="drop")
+    found = found if source == "pandas" else found.to_pandas()
+    assert len(found) == 3 * table.groupby(by).ngroups
+    for (key, rows), (found_key, result) in zip(table.groupby(by), found.groupby(by, sort=False)):
+        assert (key, len(rows.dropna())) == (found_key, result.n.iloc[0])
+        if len(rows.dropna()) < 2:
+            assert result.coef.isna().all()
+            continue
+        fit = lineal.ols("y ~ x + z", rows, weights="k", missing="drop")
+        close(result[["coef", "se", "p", "r2"]].T, [fit.coef, fit.se, fit.p, [fit.r2] * 3])
+        assert (result.status.iloc[0] == "ok") == (not fit.aliased and fit.df_resid > 0)
+
+
+@pytest.mark.parametrize("missing", ["raise", "drop"])
+@pytest.mark.parametrize("size", [1, 99])
+def test_groups_that_cannot_be_fitted_do_not_stop_the_others(missing, size):
+    table = pd.DataFrame(
+        {
+            "g": list("ddaaabccc"),
+            "x": [1, 2, 1, 2, 3, 1, 5, 5, 5],
+            "y": [None, None, 1, 3, 8, 1, 1, 2, 3],
+        }
+    )
+    found = lineal.ols_by("y ~ x", pieces(table.astype({"y": float}), size), "g", missing=missing)
+    close(found.coef, [-3, 3.5, *[None] * 6])
+    assert [status.split()[0] for status in found.status[::2]] == ["ok", "only", "the", "no"]
+
+
+def test_a_missing_value_is_never_dropped_unasked():
+    table = mixed_table().assign(x=lambda t: t.x.where(t.index != t.index[t.h == "q"][0]))
+    found = lineal.ols_by("y ~ x", table, "h")
+    assert found.coef.isna().tolist() == [False, False, True, True]
+    assert 'missing="drop"' in found.status[3]
+
+
+@pytest.mark.parametrize("window", [1, 3, 20, 128, 200, 300, 700, None])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_every_window_equals_a_fresh_fit(window, intercept):
+    X, y = linear_data(n=900)
+    X[100:330, 2], X[40], y[40] = 2 * X[100:330, 0], 1e12, -1e13
+    y[[5, 500]], weights = np.nan, np.arange(900) % 7 / 2
+    options = {"weights": weights, "missing": "drop", "intercept": intercept}
+    found = lineal.ols_rolling(X, y, window=window, **options)
+    assert np.isnan(found.coef[: (window or 1) - 1]).all()
+    for end in range((window or 1) - 1, 900, 3):
+        rows = slice(end + 1 - window if window else 0, end + 1)
+        if not (weights[rows] * (y[rows] == y[rows])).any():
+            assert np.isnan(found.coef[end]).all()
+        elif not rows.start <= 40 <= end:  # such windows are limited by their conditioning
+            fit = lineal.ols(X[rows], y[rows], **options | {"weights": weights[rows]})
+            close(
+                [*found.coef[end], *found.se[end], found.r2[end]],
+                [*fit.coef, *fit.se, fit.r2],
+                1e-8,
+                1e-11,
+            )
+
+
+def test_long_expanding_and_formula_windows():
+    X, y = linear_data(n=20_000)
+    found = lineal.ols_rolling(X, y)
+    for end in (3, 127, 128, 4096, 19_999):
+        close(found.se[end], lineal.ols(X[: end + 1], y[: end + 1]).se)
+    table = mixed_table()
+    close(
+        lineal.ols_rolling("y ~ log(x) + h", pieces(table, 70), window=50).coef[-1],
+        lineal.ols("y ~ log(x) + h", table[-50:]).coef,
+    )
+
+
+@pytest.mark.parametrize("as_frames", [False, True])
+def test_many_targets_equal_a_loop(as_frames):
+    X, _ = linear_data(n=300)
+    X = np.column_stack([X, X[:, 0] - X[:, 1]])
+    Y = np.random.default_rng(1).standard_normal((300, 60)) + X[:, :1]
+    Y[:, 1], Y[:, 2], Y[9, 30], X[4, 0] = Y[:, 0], 7, np.nan, np.nan
+    options = {"weights": np.arange(300) % 4, "missing": "drop"}
+    fits = lineal.ols_many(*(map(pd.DataFrame, (X, Y)) if as_frames else (X, Y)), **options)
+    assert len(fits) == 60
+    for fit, y in zip(fits, Y.T):
+        alone = lineal.ols(X, y, **options)
+        close([*fit.coef, *fit.p, fit.n, fit.aic], [*alone.coef, *alone.p, alone.n, alone.aic])
+    close(fits[59].influence(), alone.influence())
+    with pytest.raises(lineal.DataError, match="column 30 of Y.*row 4"):
+        lineal.ols_many(X[5:], Y[5:])

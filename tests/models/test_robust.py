@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import lineal
+from support import REFERENCE, close, dataset, linear_data, mixed_table, pieces, r_cases
+
+
+def test_stackloss():
+    median = r_cases("quantile")["stackloss_median"]["results"]["fit"]
+    fit = lineal.quantile("stack_loss ~ .", dataset("stackloss"))
+    close([*fit.coef, fit.loss], [*median["coef"], median["objective"]], 1e-12)
+    huber = r_cases("huber")["stackloss_huber"]["results"]["converged"]
+    fit = lineal.huber("stack_loss ~ .", dataset("stackloss"))
+    close([*fit.coef, *fit.se, fit.scale], [*huber["coef"], *huber["se"], huber["scale"]])
+
+
+@pytest.mark.parametrize("case", r_cases("robust").values(), ids=r_cases("robust"))
+def test_weighted_fits_and_their_errors_against_r(case):
+    options = dict(case["options"])
+    fit = getattr(lineal, options.pop("model"))(
+        case["formula_py"], REFERENCE / case["data_file"], missing="drop", **options
+    )
+    close([*fit.coef, *fit.se], [*case["results"]["coef"], *case["results"]["se"]])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_quantiles_reach_the_linear_programme(seed):
+    rng = np.random.default_rng(seed)
+    n, q, intercept = int(rng.integers(6, 300)), rng.choice([0.02, 0.3, 0.5, 0.9]), seed % 4 > 0
+    X, y = linear_data(seed, n)
+    y += rng.standard_cauchy(n)
+    if seed % 2:  # ties
+        X, y = X.round(), y.round()
+    design = np.column_stack([np.ones(n)] * intercept + [X])
+    optimum = -linprog(-y, A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=(q - 1, q)).fun
+    close(lineal.quantile(X, y, q=q, intercept=intercept).loss, optimum, 1e-9)
+
+
+@pytest.mark.parametrize("model", [lineal.quantile, lineal.huber])
+def test_counts_streams_aliasing_and_exact_fits(model):
+    table = mixed_table(n=151)
+    repeated = model("y ~ x + z", table.loc[table.index.repeat(table.k)])
+    counted = model("y ~ x + z", iter(pieces(table, 40)), counts="k")
+    close([*counted.coef, *counted.se], [*repeated.coef, *repeated.se])
+    with pytest.warns(lineal.CollinearityWarning):
+        aliased = model("y ~ x + I(2 * x) + z", table, counts="k")
+    close(aliased.se, np.insert(counted.se, 2, np.nan))
+    x = np.arange(21.0)
+    close(model(x, 1 + 2 * x).coef, [1, 2])
+    close(model(x + 1.7e9, 2 * x + 500 * (x == 3)).slopes, 2)
+    with pytest.warns(lineal.ConvergenceWarning, match="max_iter"):
+        model("y ~ x", table, max_iter=1)
