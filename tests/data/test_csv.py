@@ -98,7 +98,7 @@ GERMAN_THOUSANDS = re.sub(r";(\d)(\d{3});", r";\1.\2;", EUROPEAN)
     ("content", "message"),
     [
         (GROWN, "line 52 .* has 10 fields, but the header has 9"),
-        (TEXT.replace(",chevy s-10", ""), "line 388 .* has 8 fields"),
+        (TEXT.replace(",chevy s-10", ""), "line 393 .* has 8 fields"),
         ("title\n\n" + with_cell(200, 3, "12O"), "'horsepower' has '12O' at line 202 .*na='12O'"),
         (with_cell(2, 3, "unknown"), "'unknown' at line 2 "),
         (with_cell(300, 4, "$3504"), "'\\$3504' at line 300"),

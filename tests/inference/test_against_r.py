@@ -100,6 +100,9 @@ def influence(fit, expected, refit):
 
 def check(key, fit, expected, _):
     found = checks(fit)[key]
+    if key == "jarque_bera":  # tseries takes 1 - pchisq(), so its p-value has only 16 decimals
+        close(found.p, expected["p"], atol=2e-16)
+        return same(expected, statistic=found.statistic, df=found.df)
     same(expected, statistic=found.statistic, df=found.df, p=found.p)
 
 

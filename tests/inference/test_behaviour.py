@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import shapiro
 
 import lineal
 from support import close, linear_data, mixed_table, pieces
@@ -76,6 +77,13 @@ def test_checks_are_quiet_on_clean_data():
 )
 def test_checks_find_what_is_planted(kind, keys):
     assert failure_rates(kind, 20)[keys].min() == 1
+
+
+@pytest.mark.parametrize("n", [3, 4, 5, 6, 11, 12, 5000])
+def test_shapiro_wilk_at_every_size_against_scipy(n):
+    fit = lineal.ols(np.empty((n, 0)), np.random.default_rng(n).standard_normal(n))
+    found = fit.check()["shapiro"]
+    close([found.statistic, found.p], shapiro(fit.residuals()), 1e-4)
 
 
 def test_a_significant_but_tiny_departure_passes():

@@ -63,7 +63,7 @@ def test_optimality_conditions(form, seed):
         **flags,
     )
 
-    weights /= weights.sum()
+    weights = weights / weights.sum()
     scales = np.sqrt(weights @ (X - weights @ X) ** 2) if flags["standardize"] else 1
     residuals, b = y - X @ fit.slopes - fit.intercept, fit.slopes * scales
     pull = (weights * residuals) @ X / scales - alpha * (1 - ratio) * factors * b

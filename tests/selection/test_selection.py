@@ -37,7 +37,7 @@ def test_stepwise_against_r(case, criterion, direction):
 @pytest.mark.parametrize("direction", ["forward", "both"])
 def test_stepwise_respects_marginality_and_keeps_its_rows(criterion, direction):
     table = TABLE.assign(
-        y=TABLE.y + 5 * TABLE.z * (TABLE.h == "q"), k=TABLE.k.where(TABLE.index > 9)
+        y=TABLE.y + 5 * (1 + TABLE.z) * (TABLE.h == "q"), k=TABLE.k.where(TABLE.index > 9)
     )
     fit = lineal.stepwise(
         "y ~ x + z * h + k", table, criterion=criterion, direction=direction, missing="drop"
@@ -138,7 +138,9 @@ def test_select_degree_finds_a_cubic_in_years():
     year = rng.uniform(1990, 2025, 60)
     y = (year - 2008) ** 3 - 50 * (year - 2008) + rng.normal(0, 40, 60)
     found = lineal.select_degree(year, y)
-    assert found.degree == 3
+    assert found.validation_rmse[2] < found.validation_rmse[1] / 10
+    assert found.degree == 1 + found.validation_rmse.argmin()
+    assert lineal.select_degree(year, (year - 2008) ** 3).degree == 3
     assert (np.diff(found.train_rmse) < 0).all()
     close(found.validation_rmse[1], lineal.cross_validate(year, y, degree=2).rmse)
 

@@ -71,6 +71,13 @@ class TermColumns(NamedTuple):
     positions: Array
 
 
+class _AllNumeric(dict[str, bool]):
+    """The kinds of a matrix's columns, which may be too many to list."""
+
+    def get(self, *_: Any) -> bool:  # type: ignore[override]
+        return False
+
+
 class Design:
     def __init__(self, formula: Formula, levels: Mapping[str, Sequence[str]]) -> None:
         self.formula = formula
@@ -98,7 +105,7 @@ class Design:
     def kinds(self) -> dict[str, bool]:
         """For each predictor, whether it is categorical."""
         if self.formula.is_whole_matrix:
-            return {}
+            return _AllNumeric()
         return {variable.name: variable.name in self.levels for variable in self.formula.predictors}
 
     @lazy

@@ -19,6 +19,7 @@ from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
 from lineal.inference.estimate import Estimate
 from lineal.inference.residual_sums import ResidualSums
+from lineal.inference.shapiro import shapiro_wilk
 from lineal.text import align, number, p_value, printable, quote, quote_all
 
 SIGNIFICANCE = 0.01
@@ -201,12 +202,10 @@ def _jarque_bera(estimate: Estimate, found: ResidualSums, n: int) -> Check:
 def _shapiro(estimate: Estimate, found: ResidualSums, n: int) -> Check:
     if not 3 <= n <= passes.SHAPIRO_MAX_ROWS:
         return _not_run(f"it is defined for 3 to {passes.SHAPIRO_MAX_ROWS:,} rows")
-    from scipy.stats import shapiro
-
     residuals = np.concatenate(found.residuals)
     if np.ptp(residuals) < 1e-10:
         return _not_run("the residuals are all equal")
-    statistic, p = shapiro(residuals)
+    statistic, p = shapiro_wilk(residuals)
     return _weighed(statistic, math.nan, p, statistic < 0.995 or _shape(found, n)[2], _NOT_NORMAL)
 
 

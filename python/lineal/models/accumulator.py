@@ -23,6 +23,7 @@ from lineal.formula.design import formula_from_state, formula_state
 from lineal.formula.formula import Formula
 from lineal.formula.learning import refuse_learning
 from lineal.formula.parser import parse_formula
+from lineal.formula.variable import MAX_COLUMNS
 from lineal.models.least_squares import ols
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.storage import Saveable
@@ -303,6 +304,8 @@ class Accumulator(Accumulated, Saveable):
         self._folds = state["folds"] and Folds(*state["folds"])
         self._max_fold_width = state["max_fold_width"]
         self._formula = state["formula"] and formula_from_state(state["formula"])
+        if self._formula and not 0 <= (self._formula.matrix_width or 0) <= MAX_COLUMNS:
+            raise ValueError("the number of columns is out of range")
         parts = tuple((height, Ledger.from_state(part)) for height, part in state["parts"])
         self._cascade = Cascade(self._merger(), parts)
         if state["run"] and self._formula:

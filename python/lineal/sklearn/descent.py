@@ -29,7 +29,7 @@ class SGDRegressor(Estimator, linear_model.SGDRegressor):
         "early_stopping": False,
         "warm_start": False,
         "shuffle": True,
-    }  # noqa: RUF012
+    }
 
     def _settings(self) -> Settings:
         share = {"l1": 1, "l2": 0, "elasticnet": self.l1_ratio, None: 0}[self.penalty]
