@@ -19,7 +19,7 @@ import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 
 ROUNDS = 7
-PEER_BUDGET = 3.0  # seconds; a slow peer runs fewer rounds
+PEER_BUDGET = 2.0  # seconds; a slow peer runs fewer rounds
 HEADER = ["Work", "lineal", "Peer", "Peer's time", "Faster by", "Target", "Answers differ by"]
 ROWS = []
 
@@ -97,8 +97,15 @@ def pytest_configure(config):
     config.option.benchmark_quiet = True
 
 
-def pytest_terminal_summary(terminalreporter):
-    table = "\n".join(f"| {' | '.join(row)} |" for row in [HEADER, ["---"] * len(HEADER), *ROWS])
-    terminalreporter.write_line("\n" + table)
+def _table():
+    return "".join(f"| {' | '.join(row)} |\n" for row in [HEADER, ["---"] * len(HEADER), *ROWS])
+
+
+def pytest_runtest_teardown():
+    """The table is kept up to date, so that a stopped run still leaves its rows."""
     (folder := Path(__file__).parent.parent / "build").mkdir(exist_ok=True)
-    (folder / "benchmarks.md").write_text(table + "\n")
+    (folder / "benchmarks.md").write_text(_table())
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line("\n" + _table())

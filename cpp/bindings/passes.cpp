@@ -62,6 +62,14 @@ void register_products(py::module_& module) {
 
 void register_passes(py::module_& module) {
   register_products(module);
+  module.def("column_norms", [](const Doubles& matrix) {
+    const Index num_rows = matrix.shape(0), width = matrix.shape(1);
+    Doubles norms = new_vector(width);
+    for (Index j = 0; j < width; ++j) {
+      norms.mutable_data()[j] = safe_norm(matrix.data() + j, num_rows, width);
+    }
+    return norms;
+  });
   module.def("column_moments", [](const BoundRows& rows) {
     const Moments moments = run(rows, [&] { return column_moments(rows); });
     return py::make_tuple(moments.weight, moments.means, moments.squares);

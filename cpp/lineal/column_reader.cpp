@@ -55,53 +55,93 @@ LINEAL_INLINE double read_value(const char* address) {
   return double(value);
 }
 
-template <class T>
-void read_values(const char* data, Index stride, Span span, double shift, double* out) {
+// What is read goes to a sink: `put` takes one column's values for a packet of rows or for one
+// row, and `finish` follows the last column of a packet.
+struct TileSink {
+  double* out;
+  Index stride;
+
+  LINEAL_INLINE void put(Index j, Index row, Packet values) {
+    store(out + j * stride + row, values);
+  }
+  LINEAL_INLINE void put(Index j, Index row, double value) { out[j * stride + row] = value; }
+  LINEAL_INLINE void finish(Index) {}
+  LINEAL_INLINE void look_ahead(const char*) {}  // kernels prefetch for tiles
+};
+
+struct SumSink {
+  double* out;
+  const double* coefficients;
+  Packet sum = {};
+
+  LINEAL_INLINE void put(Index j, Index, Packet values) {
+    sum = madd(values, broadcast(coefficients[j]), sum);
+  }
+  LINEAL_INLINE void put(Index j, Index row, double value) {
+    out[row] = madd(value, coefficients[j], out[row]);
+  }
+  LINEAL_INLINE void finish(Index row) {
+    store(out + row, load(out + row) + sum);
+    sum = Packet{};
+  }
+  LINEAL_INLINE void look_ahead(const char* address) { __builtin_prefetch(address); }
+};
+
+// Reads rows `row` onwards of one column, as the sink's column j.
+template <class T, class Sink>
+void read_values(const char* data, Index stride, Span span, Index row, double shift, Index j,
+                 Sink sink) {
   if (span.index) {
     const int64_t* index = span.index + span.first;
-    for (Index i = 0; i < span.count; ++i) out[i] = read_value<T>(data + index[i] * stride) - shift;
+    for (; row < span.count; ++row)
+      sink.put(j, row, read_value<T>(data + index[row] * stride) - shift);
     return;
   }
   data += span.first * stride;
-  Index i = 0;
   if constexpr (kHasPackets<T>) {
-    if (stride == sizeof(T)) {
-      for (; i + kLanes <= span.count; i += kLanes) {
-        store(out + i, load<T>(data + i * sizeof(T)) - shift);
-      }
+    for (; stride == sizeof(T) && row + kLanes <= span.count; row += kLanes) {
+      sink.put(j, row, load<T>(data + row * sizeof(T)) - shift);
+      sink.finish(row);
     }
   }
-  for (; i < span.count; ++i) out[i] = read_value<T>(data + i * stride) - shift;
+  for (; row < span.count; ++row) sink.put(j, row, read_value<T>(data + row * stride) - shift);
 }
 
 // Reads kLanes rows at a time by transposing square blocks, where the columns are `Step` values
 // apart. A row's last block may reach past the run, which is safe for rows that start at or
 // before `last_safe_row`. Returns the number of rows read.
-template <class T, int Step>
+template <class T, int Step, class Sink>
 Index read_transposed(const Column& column, Index count, const char* last_safe_row, Span span,
-                      const double* shifts, double* out, Index out_stride) {
+                      const double* shifts, Index first, Sink sink) {
   constexpr int kPerBlock = kLanes / Step;
+  const Index ahead = round_up(ceil_div(4096, std::abs(column.stride)), kLanes);
   Index row = 0;
   for (; row + kLanes <= span.count; row += kLanes) {
-    const char* starts[kLanes];
+    const char *starts[kLanes], *later[kLanes];
     bool is_safe = true;
     LINEAL_UNROLL
     for (int i = 0; i < kLanes; ++i) {
       starts[i] = column.data + span[row + i] * column.stride;
+      later[i] = column.data + span[std::min(row + i + ahead, span.count - 1)] * column.stride;
       is_safe &= starts[i] <= last_safe_row;
     }
     if (!is_safe) break;
     for (Index j = 0; j < count; j += kPerBlock) {
       Packet block[kLanes];
       LINEAL_UNROLL
-      for (int i = 0; i < kLanes; ++i) block[i] = load<T>(starts[i] + j * Step * sizeof(T));
+      for (int i = 0; i < kLanes; ++i) {
+        block[i] = load<T>(starts[i] + j * Step * sizeof(T));
+        sink.look_ahead(later[i] + j * Step * sizeof(T));
+      }
       transpose(block);
       LINEAL_UNROLL
       for (int i = 0; i < kPerBlock; ++i) {
         if (j + i >= count) break;
-        store(out + (j + i) * out_stride + row, block[i * Step] - (shifts ? shifts[j + i] : 0.0));
+        const Index target = first + j + i;
+        sink.put(target, row, block[i * Step] - (shifts ? shifts[target] : 0.0));
       }
     }
+    sink.finish(row);
   }
   return row;
 }
@@ -109,8 +149,9 @@ Index read_transposed(const Column& column, Index count, const char* last_safe_r
 }  // namespace
 
 void read_column(const Column& column, Span span, double shift, double* out) {
-  visit_dtype(column.dtype,
-              [&]<class T>(T) { read_values<T>(column.data, column.stride, span, shift, out); });
+  visit_dtype(column.dtype, [&]<class T>(T) {
+    read_values<T>(column.data, column.stride, span, 0, shift, 0, TileSink{out, 0});
+  });
 }
 
 ColumnReader::ColumnReader(std::span<const Column> columns, Index source_count)
@@ -132,8 +173,10 @@ ColumnReader::ColumnReader(std::span<const Column> columns, Index source_count)
   }
 }
 
-void ColumnReader::read(Span span, const double* shifts, Tile& tile, Index first) const {
+template <class Sink>
+void ColumnReader::read_into(Span span, const double* shifts, Sink sink) const {
   if (span.count == 0) return;
+  Index first = 0;
   for (const Run& run : runs_) {
     visit_dtype(run.column.dtype, [&]<class T>(T) {
       const Column& column = run.column;
@@ -142,22 +185,27 @@ void ColumnReader::read(Span span, const double* shifts, Tile& tile, Index first
         const Index top_row = std::max<Index>(0, (source_count_ - 1) * column.stride);
         const char* last_safe_row = column.data + top_row - kLanes * sizeof(T);
         if (run.count > 2 && run.step == sizeof(T)) {
-          done = read_transposed<T, 1>(column, run.count, last_safe_row, span, shifts,
-                                       tile.column(first), tile.stride());
+          done = read_transposed<T, 1>(column, run.count, last_safe_row, span, shifts, first, sink);
         } else if (run.count > 2 && run.step == 2 * sizeof(T)) {
-          done = read_transposed<T, 2>(column, run.count, last_safe_row, span, shifts,
-                                       tile.column(first), tile.stride());
+          done = read_transposed<T, 2>(column, run.count, last_safe_row, span, shifts, first, sink);
         }
       }
-      if (done == span.count) return;
-      for (Index j = 0; j < run.count; ++j) {
-        read_values<T>(column.data + j * run.step, column.stride, span.slice(done, span.count),
-                       shifts ? shifts[j] : 0.0, tile.column(first + j) + done);
+      for (Index j = 0; j < run.count && done < span.count; ++j) {
+        read_values<T>(column.data + j * run.step, column.stride, span, done,
+                       shifts ? shifts[first + j] : 0.0, first + j, sink);
       }
     });
     first += run.count;
-    if (shifts) shifts += run.count;
   }
+}
+
+void ColumnReader::read(Span span, const double* shifts, Tile& tile, Index first) const {
+  read_into(span, shifts, TileSink{tile.column(first), tile.stride()});
+}
+
+void ColumnReader::add_combination(Span span, const double* shifts, const double* coefficients,
+                                   double* out) const {
+  read_into(span, shifts, SumSink{out, coefficients});
 }
 
 void ColumnReader::announce(Span span, Prefetcher& prefetcher) const {

@@ -16,6 +16,10 @@ class ColumnReader {
   // Column j, less shifts[j] if there are shifts, goes to tile column first + j.
   void read(Span span, const double* shifts, Tile& tile, Index first) const;
 
+  // out += (the columns less their shifts) * coefficients, with no tile in between.
+  void add_combination(Span span, const double* shifts, const double* coefficients,
+                       double* out) const;
+
   // Lists the cache lines that `read` will need.
   void announce(Span span, Prefetcher& prefetcher) const;
 
@@ -26,6 +30,9 @@ class ColumnReader {
     Index count;
     Index step;
   };
+
+  template <class Sink>
+  void read_into(Span span, const double* shifts, Sink sink) const;
 
   std::vector<Run> runs_;
   Index source_count_;

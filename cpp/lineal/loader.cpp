@@ -13,6 +13,9 @@ void Loader::move_to(Span piece, Span next) {
   piece_ = piece;
   prefetcher_.clear();
   reader_.announce(next, prefetcher_);
+  if (rows_.weights && !next.index && rows_.weights.stride == sizeof(double)) {
+    prefetcher_.add(rows_.weights.data + next.first * sizeof(double), next.count / 8, 64);
+  }
 }
 
 // Allocates on first use, since a pass needs only some of the tiles.
@@ -131,7 +134,8 @@ PassPlan::PassPlan(Span span, Index width, double cycles_per_row)
       width(width + 1),
       cycles(double(span.count) * cycles_per_row),
       tile_rows(256),
-      chunk_rows(std::max<Index>(4096, (1 << 18) / (width + 2))) {
+      chunk_rows(std::max<Index>(4096, (1 << 18) / (width + 2))),
+      prefetches(span.index || span.count * width >= (1 << 16)) {
   limit_tile(1 << 19);
 }
 

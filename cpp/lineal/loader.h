@@ -15,6 +15,7 @@ class Loader {
   void move_to(Span piece, Span next = {});
   Span piece() const { return piece_; }
   Index max_rows() const { return max_rows_; }
+  const ColumnReader& reader() const { return reader_; }
   Prefetcher& prefetcher() { return prefetcher_; }
 
   // The design columns less `shift`, which may be null.
@@ -66,6 +67,8 @@ struct PassPlan {
   double cycles;
   Index tile_rows;
   Index chunk_rows;
+  // Worth it only where there is arithmetic to overlap with, and the rows are not yet in cache.
+  bool prefetches;
 };
 
 // Calls visit(state, loader, offset) on each tile, where `offset` is its place in the span. Each
@@ -75,7 +78,6 @@ auto reduce_tiles(const Rows& rows, const PassPlan& plan, MakeState make_state, 
                   Merge merge) {
   const Index num_chunks = plan.num_chunks();
   const Index chunk_rows = round_up(ceil_div(plan.span.count, num_chunks), 32);
-  const bool is_cached = plan.span.count * plan.width < (1 << 16) && !plan.span.index;
   const auto reduce_chunk = [&](Index chunk_number) {
     const Index start = chunk_number * chunk_rows;
     const Span chunk = plan.span.slice(start, chunk_rows);
@@ -84,7 +86,7 @@ auto reduce_tiles(const Rows& rows, const PassPlan& plan, MakeState make_state, 
     for (Index offset = 0; offset < chunk.count; offset += plan.tile_rows) {
       if (plan.width > 256) check_interrupt();
       loader.move_to(chunk.slice(offset, plan.tile_rows),
-                     is_cached ? Span{} : chunk.slice(offset + plan.tile_rows, plan.tile_rows));
+                     chunk.slice(offset + plan.tile_rows, plan.prefetches ? plan.tile_rows : 0));
       visit(state, loader, start + offset);
     }
     return state;

@@ -117,7 +117,7 @@ class Windows {
 
  private:
   // Short enough that adding rows one by one gathers no more error than the rank rule allows for.
-  static constexpr Index kMaxBlock = 128;
+  static constexpr Index kMaxBlock = 256;
 
   double cycles() const { return double(rows_.span.count) * 40 * square(double(rows_.width + 1)); }
 

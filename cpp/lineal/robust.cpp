@@ -210,7 +210,7 @@ RobustFit fit_huber(const Rows& rows, const Basis& basis, const Solution& start,
   const Array roots = problem.weights.sqrt();
   // Residuals cannot settle below the rounding of the response and of the intercept.
   const double intercept = basis.intercept ? std::abs(start.coefficients[0]) : 0;
-  const double floor = kEpsilon * (1e3 * start.total_norm + 4 * intercept * roots.matrix().norm());
+  const double floor = kEpsilon * (1e3 * start.total_norm + intercept * roots.matrix().norm());
   for (fit.remaining = kInfinity; fit.remaining > tolerance && fit.iterations < max_iterations;) {
     check_interrupt();
     const Array sizes = (roots * fit.residuals).abs();

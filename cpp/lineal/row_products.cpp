@@ -47,12 +47,27 @@ void for_each_sparse_row(const Rows& rows, Loader& loader, const Vector& centre,
 
 PassPlan compact_plan(const Rows& rows) {
   return PassPlan(rows.span, rows.num_terms(), 2.0 * double(rows.num_terms() + 1))
-      .limit_tile(3 << 10);
+      .limit_tile(32 << 10);
 }
 
 PassPlan product_plan(const Rows& rows, Index num_columns) {
   return PassPlan(rows.span, rows.width, double(rows.width + 1) * (2 + 0.1 * double(num_columns)))
       .limit_tile(32 << 10);
+}
+
+// `by_term` holds the coefficients of the terms without codes. The others are looked up by row.
+void add_terms(const Rows& rows, Loader& loader, const Vector& centre, const Vector& coefficients,
+               const Vector& by_term, double* out) {
+  const Tile& tile = loader.terms(centre.data());
+  loader.prefetcher().pace(1);
+  loader.prefetcher().step();
+  add_combination(tile, 1, rows.num_terms(), by_term.data() + 1, out);
+  for (Index term = 0; term < rows.num_terms(); ++term) {
+    for (Index i = 0; rows.is_coded(term) && i < tile.num_rows(); ++i) {
+      const Index position = rows.position(term, loader.piece()[i]);
+      if (position >= 0) out[i] += tile.column(1 + term)[i] * coefficients[1 + position];
+    }
+  }
 }
 
 }  // namespace
@@ -66,21 +81,18 @@ bool project(const Rows& rows, const Vector& centre, const Vector& coefficients,
     if (!rows.is_coded(term)) by_term[1 + term] = coefficients[1 + rows.position(term, 0)];
   }
   std::atomic<bool> is_finite{true};
-  for_each_tile(rows, compact_plan(rows), 1, [&](Tile& sums, Loader& loader, Index offset) {
-    const Tile& tile = loader.terms(centre.data());
-    loader.prefetcher().pace(1);
-    loader.prefetcher().step();
-    sums.resize(tile.num_rows());
+  PassPlan plan = compact_plan(rows);
+  if (rows.is_plain()) plan.tile_rows = 2048, plan.prefetches = false;
+  for_each_tile(rows, plan, 1, [&](Tile& sums, Loader& loader, Index offset) {
+    const Span piece = loader.piece();
+    sums.resize(piece.count);
     sums.values(0) = 0;
-    add_combination(tile, 1, num_terms, by_term.data() + 1, sums.column(0));
-    for (Index term = 0; term < num_terms; ++term) {
-      for (Index i = 0; rows.is_coded(term) && i < tile.num_rows(); ++i) {
-        const Index position = rows.position(term, loader.piece()[i]);
-        if (position >= 0)
-          sums.column(0)[i] += tile.column(1 + term)[i] * coefficients[1 + position];
-      }
+    if (rows.is_plain()) {
+      loader.reader().add_combination(piece, centre.data(), by_term.data() + 1, sums.column(0));
+    } else {
+      add_terms(rows, loader, centre, coefficients, by_term, sums.column(0));
     }
-    Array::Map(out + offset, tile.num_rows()) = sums.values(0) + by_term[0];
+    Array::Map(out + offset, piece.count) = sums.values(0) + by_term[0];
     if ((sums.values(0) * 0).sum() != 0) is_finite = false;
   });
   return is_finite;

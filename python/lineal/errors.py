@@ -42,7 +42,11 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
 
 
 def check_whole(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, (int, numbers.Integral))
+        or int(value) < least
+    ):
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}")
     if int(value) > most:
         raise ValueError(f"{name} must be at most {most:,}; got {value!r}")
@@ -53,7 +57,7 @@ def check_number(
     name: str, value: Any, low: float = 0, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """Return a finite number from `low` to `high`, or strictly between them."""
-    if isinstance(value, numbers.Real) and math.isfinite(number := float(value)):
+    if isinstance(value, (float, int, numbers.Real)) and math.isfinite(number := float(value)):
         if low < number < high or (not strict and number in (low, high)):
             return number
     bound = f"above {low:g}" if strict else f"at least {low:g}"

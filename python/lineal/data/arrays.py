@@ -13,11 +13,22 @@ from lineal.data.values import as_array, from_numpy, is_instance
 from lineal.errors import DataError
 
 RESPONSE = "y"
+_FLOAT64 = np.dtype(np.float64)
 _VALUES_PER_DENSE_BLOCK = 1 << 21
 
 
 def is_sparse(matrix: object) -> bool:
     return is_instance(matrix, "scipy.sparse", "spmatrix", "sparray")
+
+
+def are_plain(X: Any, y: Any) -> bool:
+    """True for a float64 matrix and vector, which need no conversion."""
+    return (
+        type(X) is type(y) is np.ndarray
+        and X.dtype is y.dtype is _FLOAT64
+        and X.ndim == 2
+        and y.ndim == 1
+    )
 
 
 def as_matrix(values: Any) -> Array:

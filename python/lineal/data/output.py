@@ -81,7 +81,9 @@ def write_csv(
         text = safe.write_csv(include_header=number == 0, separator=separator)
         if safe.width == 1:  # most readers would skip an empty line, and so lose its row
             text = re.sub(r"(?m)^\n", "NaN\n", text) if safe.to_series().has_nulls() else text
-        file.write(gzip.compress(text.encode(), 3) if compressed else text.encode())
+        rest = memoryview(gzip.compress(text.encode(), 3) if compressed else text.encode())
+        while rest:  # an unbuffered pipe may take only a part
+            rest = rest[file.write(rest) :]
 
 
 def write_parquet(frames: Iterator[Any], file: IO[bytes]) -> None:

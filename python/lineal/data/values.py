@@ -138,10 +138,14 @@ def from_numpy(array: Array, name: str, role: Role) -> Any:
         if kind in "Mm":
             return days(array)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
-    elif kind in "iu" and array.size and int(array.max()) - int(array.min()) < 4 * array.size:
-        offsets = array - array.min() if array.itemsize == 8 else array - np.int64(array.min())
-        is_present = np.bincount(offsets.astype(np.intp, copy=False)) > 0
-        values = [int(array.min()) + offset for offset in np.flatnonzero(is_present).tolist()]
+    elif (
+        kind in "iu" and array.size and int(array.max()) - int(low := array.min()) < 4 * array.size
+    ):
+        offsets = (array - (low if array.itemsize == 8 else np.int64(low))).astype(
+            np.intp, copy=False
+        )
+        is_present = np.bincount(offsets) > 0
+        values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
         return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
     elif kind in "fiubM":
         distinct, codes = np.unique(array, return_inverse=True)

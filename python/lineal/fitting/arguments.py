@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.arrays import MatrixSource, SparseSource, as_matrix, is_sparse
+from lineal.data.arrays import MatrixSource, SparseSource, are_plain, as_matrix, is_sparse
 from lineal.data.columns import read_column
 from lineal.data.frames import TableSource, is_table
 from lineal.data.opening import is_source, open_source
@@ -13,7 +13,7 @@ from lineal.data.values import as_array, is_instance
 from lineal.errors import DataError, FormulaError
 from lineal.fitting.observations import BlockReader, Observations
 from lineal.fitting.one_row import is_named_row
-from lineal.fitting.options import Options
+from lineal.fitting.options import DEFAULTS, Options
 from lineal.formula.formula import Formula, matrix_formula, polynomial_terms
 from lineal.formula.learning import learn
 from lineal.formula.parser import parse_formula
@@ -24,9 +24,12 @@ from lineal.text import quote_all
 def observe(
     X: Any, y: Any, intercept: bool, degree: int, options: Options, y_name: Any = None
 ) -> Observations:
+    if options is DEFAULTS and are_plain(X, y):  # a small fit cannot afford the general route
+        formula = matrix_formula(X.shape[1], intercept, degree)
+        return Observations(MatrixSource(X, y), BlockReader(formula, options))
     if y is None:
         raise TypeError("pass (X, y), or a formula and its data")
-    if isinstance(X, str | Formula):
+    if isinstance(X, (str, Formula)):
         if not intercept or degree != 1:
             raise FormulaError("in a formula, write `0 +` for no intercept and poly() for a degree")
         source = open_source(y)
@@ -40,7 +43,7 @@ def observe(
 
 
 def bind(formula: Formula, source: Source, options: Options) -> Observations:
-    for what, given in options.side_values():
+    for what, given in () if options is DEFAULTS else options.side_values():
         if isinstance(given, str):
             if source.is_matrix:
                 raise DataError(f"with arrays, {what} must be an array, not a column's name")

@@ -59,7 +59,7 @@ class Block:
             self.response = self._evaluate(formula.response, {formula.response.name: False})[0]
         if options.weights is not None or options.counts is not None or options.groups:
             self._read_sides()
-        if self.matrix is None or options.drops_missing or self.groups:
+        if self.matrix is None or options.drops_missing:
             self.check()
 
     def value(self, variable: Variable) -> Labels | list[Product]:
@@ -156,6 +156,8 @@ class Block:
                 if (values < 0).any():
                     self._refuse(what, values < 0, "has a negative value")
                 self.exclude(values == 0)
+        if any(labels.codes.min(initial=0) < 0 for labels in self.groups):
+            self.check()
 
     def _columns(self) -> dict[str, tuple[Any, bool]]:
         """Every column that is read, and whether a gap in it makes its row missing."""

@@ -61,7 +61,7 @@ class Accumulated:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@dataclass
 class Digest:
     design: Design
     ledger: Ledger

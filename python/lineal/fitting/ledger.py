@@ -24,8 +24,10 @@ from lineal.formula.variable import MAX_COLUMNS
 from lineal.text import quote
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ledger:
+    """Never changed once made."""
+
     factors: _core.Factors  # one, or one per fold or group
     keys: Sequence[Key]  # of the factors' columns
     levels: Mapping[str, Levels]
@@ -37,7 +39,7 @@ class Ledger:
 
     @lazy
     def is_empty(self) -> bool:
-        return not any(factor.rows for factor in self.factors)
+        return self.factors.is_empty()
 
     @lazy
     def column_of(self) -> dict[Key, int]:
@@ -53,6 +55,8 @@ class Ledger:
 
     def columns_for(self, design: Design) -> list[int]:
         """The design's columns and then its response. A cell with no rows is a zero column."""
+        if design.formula.is_whole_matrix and self.keys is design.formula.numeric_keys:
+            return list(range(len(self.keys)))
         keys = [*design.keys, key_of((design.formula.response,), [0])]
         return [self.column_of.get(key, -1) for key in keys]
 

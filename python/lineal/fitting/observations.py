@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineal.common import Array, T
+from lineal.data.arrays import MatrixSource, matrix_batch
 from lineal.data.batch import Batch, Request
 from lineal.data.progress import with_progress
 from lineal.data.source import Source
@@ -60,7 +61,9 @@ class Observations(NamedTuple):
 
     def reduce(self, step: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         """One pass. With Dask, `step` and `merge` run on the workers."""
-        reader = self.reader
+        reader, source = self.reader, self.source
+        if type(source) is MatrixSource:  # one batch, whose side arrays are already checked
+            return step(reader(matrix_batch(source.matrix, source.response)))
         count, result = self.source.reduce(
             self._requests(),
             lambda batch: (batch.count, step(reader(batch))),

@@ -45,15 +45,22 @@ class Plane(NamedTuple):
 
     def residual_norm(self, factor: _core.Factor) -> float:
         """The weighted norm of the residuals of a factor's rows."""
-        combination = np.append(-self.slopes, 1)
-        means = (factor.means_high[0] - self.centre) + factor.means_low[0]
-        bias = (means @ combination - self.offset) * math.sqrt(factor.weights[0])
-        return math.hypot(bias, *factor.triangle @ combination)
+        triangle, means = (
+            factor.triangle,
+            (factor.means_high[0] - self.centre) + factor.means_low[0],
+        )
+        bias = (means[-1] - means[:-1] @ self.slopes - self.offset) * math.sqrt(factor.weights[0])
+        return math.hypot(bias, *(triangle[:, -1] - triangle[:, :-1] @ self.slopes).tolist())
 
     def rounding(self, weight: float, deviations: Array) -> float:
         """A bound on the norm of the rounding error in the residuals."""
-        sizes = (np.abs(self.centre) + deviations) @ np.append(np.abs(self.slopes), 1)
-        return float(64 * EPSILON * math.sqrt(weight) * sizes)
+        sizes = np.abs(self.centre) + deviations
+        return float(
+            64
+            * EPSILON
+            * math.sqrt(weight)
+            * (sizes[-1] + (sizes[:-1] * np.abs(self.slopes)).sum())
+        )
 
 
 class Totals(NamedTuple):
@@ -67,13 +74,8 @@ class Totals(NamedTuple):
     rounding: float
 
 
-def column_norms(triangle: Array) -> Array:
-    scales = np.maximum(np.abs(triangle).max(axis=0, initial=0), 1e-300)
-    return scales * np.sqrt(np.square(triangle / scales).sum(axis=0))
-
-
 def deviations_of(factor: _core.Factor) -> Array:
-    return column_norms(factor.triangle) / math.sqrt(factor.weights[0])
+    return _core.column_norms(factor.triangle) / math.sqrt(factor.weights[0])
 
 
 def weighted_norm(values: Array, weights: Any, unit: float = 1.0) -> float:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineal import _core
-from lineal.fitting.plane import FittedRows, column_norms
+from lineal.fitting.plane import FittedRows
 from lineal.inference import residual_sums as passes
 from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
@@ -242,7 +242,7 @@ def _collinearity(estimate: Estimate) -> Check:
         f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), for {quote(worst)}"
     )
     if len(triangle) <= 1000:
-        advice += f"; the condition number is {number(np.linalg.cond(triangle / column_norms(triangle)), 3)}"
+        advice += f"; the condition number is {number(np.linalg.cond(triangle / _core.column_norms(triangle)), 3)}"
     if largest > MAX_VIF:
         advice += (
             ". Single coefficients are unstable, though predictions are not. Drop or combine "

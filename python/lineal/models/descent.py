@@ -9,7 +9,7 @@ from lineal.common import Array
 from lineal.errors import check_choice, check_number, check_whole
 from lineal.fitting.held import SparseRows
 from lineal.fitting.plane import Plane
-from lineal.models.problems import Scaling
+from lineal.models.scaling import Scaling
 
 _DECAY_POWERS = {"constant": 0.0, "inverse_sqrt": 0.5, "inverse": 1.0}
 
@@ -48,12 +48,11 @@ class Descent(NamedTuple):
     def scales(self) -> Array:
         """Steps are taken on columns of unit mean square, whatever the penalty applies to."""
         scaling = self.scaling
-        sizes = np.where(scaling.is_constant(), 0, scaling.deviations)
-        sizes = np.hypot(sizes, scaling.means - scaling.centre())
+        sizes = np.hypot(scaling.spreads, scaling.means - scaling.centre)
         return np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
 
     def _penalties(self, scales: Array) -> tuple[Array, Array]:
-        multipliers = self.scaling.multipliers()[:-1]
+        multipliers = self.scaling.multipliers[:-1]
         units = np.divide(
             scales[:-1], multipliers, out=np.ones_like(multipliers), where=multipliers > 0
         )
@@ -66,7 +65,7 @@ class Descent(NamedTuple):
             settings.batch_size, settings.batch_size
         )  # type: ignore[arg-type]
         return _core.SgdOptions(
-            self.scaling.centre() * (not is_centred),
+            self.scaling.centre * (not is_centred),
             scales,
             self.scaling.weight / self.num_rows,
             *self._penalties(scales),
@@ -93,10 +92,10 @@ class Descent(NamedTuple):
             # An average is never exactly zero. These are the slopes that would be at the optimum.
             slopes = np.where(np.abs(slopes + gradient) <= self._penalties(scales)[0], 0, slopes)
         raw = slopes * scales[:-1] / scales[-1] if scales[-1] else np.zeros_like(slopes)
-        return Plane(self.scaling.centre(), raw)
+        return Plane(self.scaling.centre, raw)
 
     def objective(self, plane: Plane, residual_norm: float) -> float:
-        multipliers = self.scaling.multipliers()[:-1]
+        multipliers = self.scaling.multipliers[:-1]
         loss = residual_norm * residual_norm / (2 * self.scaling.weight)
         if not self.settings.l1 and not self.settings.l2:
             return loss

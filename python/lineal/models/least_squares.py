@@ -8,7 +8,7 @@ from lineal.errors import CollinearityWarning, DataError, check_choice, warn
 from lineal.fitting.assembly import design_rows, matrix_rows
 from lineal.fitting.digest import Digest, Snapshot, digest, gather, no_rows
 from lineal.fitting.observations import Observations
-from lineal.fitting.options import make_options
+from lineal.fitting.options import DEFAULTS, make_options
 from lineal.formula.design import Design, numeric_design, refuse_width
 from lineal.formula.variable import MAX_COLUMNS
 from lineal.inference.covariance import check_request, sandwich
@@ -79,16 +79,20 @@ def fit_least_squares(data: Observations | Snapshot, householder: bool = False) 
     if not formula.is_whole_matrix:
         return fit_digest(digest(data, householder=householder))
     # A matrix needs no ledger: the core fits and refines it in one call.
-    block = reader(matrix_batch(source.matrix, source.response))
-    rows = matrix_rows(block)
-    if rows.width > MAX_COLUMNS + 1:
-        refuse_width(rows.width - 1, {})
+    matrix, options = source.matrix, reader.options
+    if matrix.shape[1] > MAX_COLUMNS:
+        refuse_width(matrix.shape[1], {})
+    if options is DEFAULTS and len(matrix):
+        rows = _core.Rows([matrix, source.response], len(matrix), None, None, 0)
+        if solution := _core.solve_rows(rows, formula.intercept, householder):
+            return LeastSquaresFit(_design=numeric_design(formula), _solution=solution, _data=data)
+    block = reader(matrix_batch(matrix, source.response))
     if not block.num_used():
         raise no_rows(block.dropped)
-    solution = _core.solve_rows(rows, formula.intercept, householder) or block.explain_overflow()
+    solution = _core.solve_rows(matrix_rows(block), formula.intercept, householder)
     return LeastSquaresFit(
         _design=numeric_design(formula),
-        _solution=solution,
+        _solution=solution or block.explain_overflow(),
         _data=data,
         _counts=block.row_counts() if block.n_dropped else None,
     )

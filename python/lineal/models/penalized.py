@@ -15,7 +15,7 @@ from lineal.models.penalty import (
     make_path,
     solve,
 )
-from lineal.models.problems import training_data
+from lineal.models.training import training_data
 from lineal.results.penalized import Path, PenalizedFit
 
 

@@ -10,8 +10,9 @@ from lineal import _core
 from lineal.common import Array, frozen
 from lineal.errors import DataError, check_number, check_whole
 from lineal.fitting.plane import Plane, residual_norm
-from lineal.models.problems import Problem, Split, Training
+from lineal.models.problems import Problem
 from lineal.models.spectrum import Spectrum
+from lineal.models.training import Split, Training
 from lineal.results.penalized import Path, PenalizedFit
 
 TOLERANCE = 1e-8
@@ -85,13 +86,13 @@ def solve(
         slopes = _core.solve_ridge(problem.matrix, alphas[0] * penalty.factors)[None]
     else:
         slopes = (spectrum or Spectrum(problem, penalty.factors)).slopes(alphas)
-    slopes *= problem.scaling.multipliers()[:-1]
+    slopes *= problem.scaling.multipliers[:-1]
     return Solved(slopes, gaps, sweeps)
 
 
 def _unpenalised(problem: Problem, penalty: Penalty) -> Array:
     """Least squares; where that is not unique, the limit of ridge as alpha goes to zero."""
-    scales = problem.scaling.multipliers()[:-1]
+    scales = problem.scaling.multipliers[:-1]
     if problem.factor is not None:
         solution = _core.solve(problem.factor, problem.scaling.intercept, 0)
         slopes = solution.coefficients()[int(problem.scaling.intercept) :]
@@ -130,7 +131,7 @@ def alpha_grid(
         smallest = 1e-3 if training.counts[0] > len(penalty.factors) else 1e-2
     if penalty.l1_ratio == 0:
         return np.geomspace(1e3, 1e-5, count) * np.mean(
-            np.square(training.whole.scaling.deviations * training.whole.scaling.multipliers())[:-1]
+            np.square(training.whole.scaling.deviations * training.whole.scaling.multipliers)[:-1]
         )
     options = penalty._replace(l1_ratio=1).options()
     largest = training.whole.columns.largest_useful_penalty(options) / penalty.l1_ratio
@@ -143,9 +144,7 @@ def fold_errors(training: Training, penalty: Penalty, alphas: Array) -> tuple[Ar
     def held_out(split: Split) -> tuple[Array, float]:
         problem = split.problem()
         solved = solve(problem, penalty, alphas)
-        return split.errors(
-            problem.scaling.centre(), solved.slopes
-        ) / split.weight, solved.gaps.max()
+        return split.errors(problem.scaling.centre, solved.slopes) / split.weight, solved.gaps.max()
 
     splits = training.splits()
     threads = training.options.threads or _core.default_threads()
@@ -158,7 +157,7 @@ def fold_errors(training: Training, penalty: Penalty, alphas: Array) -> tuple[Ar
 
 
 def make_path(training: Training, alphas: Array, slopes: Array, *scores: Array | None) -> Path:
-    centre = training.whole.scaling.centre()
+    centre = training.whole.scaling.centre
     intercepts = centre[-1] - np.einsum("aj,j", slopes, centre[:-1])
     return Path(
         frozen(alphas), frozen(intercepts), frozen(slopes), training.design.column_names, *scores
@@ -207,7 +206,7 @@ def _make_fit(
     method: str,
 ) -> PenalizedFit:
     problem, scaling = training.whole, training.whole.scaling
-    plane = Plane(scaling.centre(), solved.slopes[row] + 0.0)
+    plane = Plane(scaling.centre, solved.slopes[row] + 0.0)
     if problem.factor is not None:
         norm = plane.residual_norm(problem.factor)
     elif problem.sparse is not None:

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import astuple, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from lineal.fitting.options import make_options
 from lineal.fitting.plane import Plane, residual_norm
 from lineal.formula.design import Design, numeric_design
 from lineal.models.descent import Descent, Settings, auto_batch_size
-from lineal.models.problems import FactorProblem, Scaling
+from lineal.models.scaling import Scaling
 from lineal.results.penalized import DescentFit
 from lineal.storage import Saveable
 
@@ -131,12 +132,12 @@ def fit_by_descent(
             data.source.require_repeatable("sgd (unlike lineal.SGD)")
         found = digest(data)
         design, counts, source, factor = found.design, found.counts, found.data, found.factor()  # type: ignore[assignment]
-        scaling = FactorProblem(factor, design.formula.intercept, standardize).scaling
+        scaling = Scaling.of(factor, design.formula.intercept, standardize)
         descent = Descent.start(settings, scaling, factor.rows)
         norm_of = lambda plane: plane.residual_norm(factor)  # noqa: E731
         if is_full:
             # The triangle has the gradient of all the rows, at the price of a few.
-            bias = (scaling.means - scaling.centre()) * scaling.weight**0.5
+            bias = (scaling.means - scaling.centre) * scaling.weight**0.5
             matrix = np.vstack([factor.triangle, bias])
             descent = descent._replace(num_rows=len(matrix))
             passes = lambda: [_core.Rows([matrix], len(matrix), None, None, 1)]  # noqa: E731
@@ -258,7 +259,7 @@ class SGD(Saveable):
         return self
 
     def _learn(self, rows: Any, block: Block, own: Scaling) -> None:
-        before = self._descent or Descent.start(self._settings, own._replace(weight=0), 0)
+        before = self._descent or Descent.start(self._settings, replace(own, weight=0), 0)
         loss = _norm_on(rows, block, before.plane()) ** 2 / (2 * own.weight)
         descent = before._replace(
             scaling=before.scaling.pooled(own), num_rows=before.num_rows + block.num_used()
@@ -287,7 +288,7 @@ class SGD(Saveable):
             return {
                 "settings": self._settings._asdict() | self._flags,
                 "design": self._design and self._design.state(),
-                "descent": descent and [descent.scaling, descent.num_rows, descent.state],
+                "descent": descent and [astuple(descent.scaling), descent.num_rows, descent.state],
                 "counts": self._counts,
                 "history": self._history,
             }

@@ -5,14 +5,14 @@ import numpy as np
 from lineal import _core
 from lineal.common import EPSILON, Array
 from lineal.fitting.block import Block
-from lineal.models.problems import Problem, Scaling
+from lineal.models.problems import Problem
 
 
 class Spectrum:
     """Unpenalised columns are projected out first, and their directions are never shrunk."""
 
     def __init__(self, problem: Problem, penalty_factors: Array) -> None:
-        self._scaling: Scaling = problem.scaling
+        self._scaling = problem.scaling
         matrix, response = problem.matrix[:, :-1], problem.matrix[:, -1]
         self._is_free = is_free = penalty_factors == 0
         self._roots = 1 / np.sqrt(penalty_factors[~is_free])
@@ -65,7 +65,7 @@ class Spectrum:
         scaling, rank = self._scaling, len(self._products)
         rotation = np.zeros((len(scaling.means) + 1, rank + 1))
         rotation[0, 0] = scaling.intercept
-        rotation[1:-1, 1:] = self._to_slopes(np.eye(rank)) * scaling.multipliers()[:-1, None]
+        rotation[1:-1, 1:] = self._to_slopes(np.eye(rank)) * scaling.multipliers[:-1, None]
         shrinkage = np.vstack([np.ones(len(alphas)), self._shrinkage(alphas)])
         return (
             rotation,
@@ -76,13 +76,13 @@ class Spectrum:
     def leave_one_out_rss(self, block: Block, alphas: Array) -> Array:
         """Exact for fits that keep the whole data's scaling and total penalty."""
         return _core.leave_one_out_errors(
-            block.rows, self._scaling.centre(), *self._diagonal_form(alphas)
+            block.rows, self._scaling.centre, *self._diagonal_form(alphas)
         )
 
     def leave_one_out_residuals(self, block: Block, alphas: Array) -> Array:
         """The same errors one by one: rows by alphas."""
         rotation, coefficients, shrinkage = self._diagonal_form(alphas)
-        centre = self._scaling.centre()
+        centre = self._scaling.centre
         rotated = _core.transform(block.rows, centre, rotation)
         residuals = (block.used_response() - centre[-1])[:, None] - rotated @ coefficients
         return residuals / (

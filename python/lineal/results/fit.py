@@ -47,7 +47,7 @@ class Fit(Saveable):
     title = ""
 
     def __init__(self, **attributes: Any) -> None:
-        self.__dict__.update(attributes)
+        object.__setattr__(self, "__dict__", attributes)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a fit cannot be changed")

@@ -18,7 +18,6 @@ from lineal.fitting.block import Block
 from lineal.fitting.digest import no_rows
 from lineal.fitting.ledger import BlockColumns, Ledger
 from lineal.fitting.options import make_options
-from lineal.fitting.plane import column_norms
 from lineal.formula.formula import Formula
 from lineal.formula.variable import Variable
 from lineal.inference.quantiles import Sketch, quantiles
@@ -184,7 +183,7 @@ def correlation(data: Any, *, missing: str = "raise", progress: bool | None = No
 
 
 def correlation_matrix(factor: _core.Factor) -> Array:
-    units = ratio(factor.triangle, column_norms(factor.triangle))
+    units = ratio(factor.triangle, _core.column_norms(factor.triangle))
     matrix = np.clip(units.T @ units, -1, 1)
     np.fill_diagonal(matrix, np.round(np.diag(matrix)))
     return matrix

@@ -16,7 +16,7 @@ from lineal.fitting.block import Block
 from lineal.fitting.digest import Digest, Folds, Snapshot, digest, gather
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import make_options
-from lineal.fitting.plane import Plane, column_norms
+from lineal.fitting.plane import Plane
 from lineal.formula.design import Design
 from lineal.metrics import ErrorSums
 from lineal.models.least_squares import fit_least_squares, ols
@@ -82,7 +82,7 @@ def fold_fits(
         train, test = train.select(columns), test.select(columns)
         coefficients = _core.solve(train, intercept, found.options.threads).coefficients()
         plane = Plane.through_means(train, np.nan_to_num(coefficients[int(intercept) :]), intercept)
-        tss, rss = column_norms(test.triangle[:, -1:])[0] ** 2, plane.residual_norm(test) ** 2
+        tss, rss = _core.column_norms(test.triangle[:, -1:])[0] ** 2, plane.residual_norm(test) ** 2
         sums = ErrorSums(
             test.observations, test.weights[0], test.means_high[0, -1], tss, rss, math.nan, math.nan
         )

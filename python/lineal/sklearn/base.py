@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from lineal import _core
@@ -18,6 +19,8 @@ from lineal.fitting.plane import Plane
 from lineal.results.fit import Fit
 
 _SPARSE = ["csr", "csc"]
+_SIMPLE = frozenset({int, float, bool, str, type(None)})
+_VALID: set[tuple[Any, ...]] = set()
 
 
 def _is_plain(values: Any, dimensions: int) -> bool:
@@ -57,7 +60,7 @@ class Estimator:
     def _checked(
         self, X: Any, y: Any, weights: Any, is_first: bool
     ) -> Iterator[tuple[Any, Array, Options]]:
-        self._validate_params()  # type: ignore[attr-defined]
+        self._validate_once()
         for name, value in self._unsupported.items():
             if getattr(self, name) != value:
                 raise ValueError(f"lineal's {type(self).__name__} supports only {name}={value!r}")
@@ -86,6 +89,16 @@ class Estimator:
                 self, X, y, **rules
             )  # the core found a bad value: report it in their words
             raise
+
+    def _validate_once(self) -> None:
+        """Checking parameters takes longer than a small fit, so simple ones are remembered."""
+        values = [self.__dict__.get(name) for name in self._parameter_constraints]  # type: ignore[attr-defined]
+        kinds = tuple(map(type, values))
+        key = (type(self), kinds, *values) if _SIMPLE.issuperset(kinds) else None
+        if key not in _VALID:
+            self._validate_params()  # type: ignore[attr-defined]
+            if key and len(_VALID) < 1000 and not get_config()["skip_parameter_validation"]:
+                _VALID.add(key)
 
     def _targets(self, X: Any, y: Array, options: Options) -> list[Observations]:
         return [

@@ -16,8 +16,8 @@ from lineal.models.accumulator import Accumulator
 from lineal.models.least_squares import fit_digest, fit_least_squares
 from lineal.models.many import fit_many
 from lineal.models.penalty import Penalty, fit_at
-from lineal.models.problems import Training, training_data
 from lineal.models.spectrum import Spectrum
+from lineal.models.training import Training, training_data
 from lineal.results.fit import Fit
 from lineal.sklearn.base import Estimator
 
@@ -130,11 +130,10 @@ class Ridge(_Incremental, linear_model.Ridge):
         self._solve(self._targets(X, y, options), y.ndim > 1)
 
     def _solve(self, targets: list[Any], is_matrix: bool) -> None:
-        if np.size(self.alpha) not in (1, len(targets)):
-            raise ValueError(
-                f"there are {np.size(self.alpha)} penalties for {len(targets)} targets"
-            )
-        alphas = np.broadcast_to(np.ravel(self.alpha), len(targets))
+        alphas = np.ravel(self.alpha).tolist()
+        if len(alphas) not in (1, len(targets)):
+            raise ValueError(f"there are {len(alphas)} penalties for {len(targets)} targets")
+        alphas *= len(targets) // len(alphas)
         fits = [
             _ridge(_training(data), float(alpha), self.positive)
             for data, alpha in zip(targets, alphas)

@@ -12,7 +12,7 @@ from lineal.common import Array
 from lineal.fitting.digest import Folds
 from lineal.fitting.options import Options, make_options
 from lineal.models.penalty import TOLERANCE, Penalty, alpha_grid, fit_at, fold_errors, solve
-from lineal.models.problems import Training, training_data
+from lineal.models.training import Training, training_data
 from lineal.results.penalized import PenalizedFit
 from lineal.selection.splitting import take_rows
 from lineal.sklearn.base import Estimator
@@ -127,7 +127,7 @@ class _ChosenAlpha(_Descent):
         training: Training = training_data(data, None, False)
         slopes, centre = (
             solve(training.whole, penalty, alphas).slopes,
-            training.whole.scaling.centre(),
+            training.whole.scaling.centre,
         )
         residuals = (
             take_rows(X, test) @ slopes.T + (centre[-1] - slopes @ centre[:-1]) - y[test, None]

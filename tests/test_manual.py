@@ -1,0 +1,72 @@
+"""Runs the manual's examples, and holds the code to the architecture that it describes."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+
+import pytest
+
+import lineal
+from support import ROOT
+
+PAGES = {
+    path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+PACKAGE = ROOT / "python" / "lineal"
+
+
+def examples(page, language):
+    return "\n".join(re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "(?:python|sh)")])
+def test_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    commands = [line for line in examples(page, "sh").splitlines() if line.startswith("lineal ")]
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    for command in (
+        [sys.executable, "-c", examples(page, "python")],
+        ["sh", "-ec", "\n".join(commands)],
+    ):
+        result = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr
+
+
+def test_the_reference_names_everything_public():
+    assert [
+        name for name in lineal.__all__ if not re.search(rf"\b{name}\b", PAGES["reference.md"])
+    ] == []
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("lineal."):
+            yield node.module.removeprefix("lineal.")
+
+
+def test_imports_run_one_way():
+    table = PAGES["architecture.md"].partition("## C++")[0]
+    layers = [
+        name
+        for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+        for name in re.findall(r"`(\w+)`", row)
+    ]
+    graph = {
+        ".".join(path.relative_to(PACKAGE).with_suffix("").parts): set(imports_of(path))
+        for path in PACKAGE.rglob("*.py")
+    }
+    upward = [
+        (module, imported)
+        for module, imports in graph.items()
+        for imported in imports
+        if module[0] != "_"
+        and layers.index(imported.split(".")[0]) > layers.index(module.split(".")[0])
+    ]
+    assert upward == [("results.fit", "report")]
+    TopologicalSorter(graph).prepare()  # raises on a cycle
