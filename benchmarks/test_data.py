@@ -111,7 +111,10 @@ def test_command_line(race):
     def ours():
         subprocess.check_output([sys.executable, "-m", "lineal", "fit", csv_file(), FORMULA])
 
-    script = f"import pandas, statsmodels.formula.api as f; f.ols({FORMULA!r}, pandas.read_csv({str(csv_file())!r})).fit().summary()"
+    script = f"""
+import pandas, statsmodels.formula.api as smf
+smf.ols({FORMULA!r}, pandas.read_csv({str(csv_file())!r})).fit().summary()
+"""
     race(
         "`lineal fit` on that CSV",
         ours,
@@ -149,7 +152,8 @@ def test_memory_of_a_stream(record, case):
 
 
 def test_memory_of_an_array_fit(record):
-    script = "import numpy, lineal; X = numpy.random.default_rng(0).random((500_000, 51)); lineal.ols(X[:9, :1], X[:9, 1])"
+    script = "import numpy, lineal; X = numpy.random.default_rng(0).random((500_000, 51))"
+    script += "; lineal.ols(X[:9, :1], X[:9, 1])"
     extra = float(
         python(
             f"{script}; before = {PEAK}; lineal.ols(X[:, 1:], X[:, 0]).se; print({PEAK} - before)"

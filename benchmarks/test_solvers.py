@@ -1,4 +1,4 @@
-"""All lasso solvers run to a duality gap of 1e-6 on scikit-learn's scale, and objectives are compared."""
+"""Every lasso solver runs to a duality gap of 1e-6 on scikit-learn's scale."""
 
 import celer
 import numpy as np

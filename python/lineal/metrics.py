@@ -69,7 +69,9 @@ def _sums(y_true: Any, y_pred: Any, weights: Any, with_relative: bool = False) -
         if (arrays[2] < 0).any():
             raise DataError(f"weights has a negative value at row {np.argmax(arrays[2] < 0)}")
         arrays = [values[arrays[2] != 0] for values in arrays]
-    sums = ErrorSums.of(*arrays, with_relative=with_relative)
+    sums = ErrorSums.of(
+        arrays[0], arrays[1], arrays[2] if arrays[2:] else None, None, with_relative
+    )
     if not math.isfinite(sums.rss):
         for name, values in columns.items():
             if (is_bad := ~np.isfinite(values)).any():

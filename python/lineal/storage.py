@@ -30,7 +30,7 @@ class Saveable:
         raise NotImplementedError
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write to a file that `lineal.load` opens. An old file stays whole until the new one is."""
+        """Write to a file that `lineal.load` opens. An old one stays until the new is whole."""
         from lineal.data.output import atomic_file
 
         state = _encode(self.state())

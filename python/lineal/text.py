@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 def printable(text: object) -> str:
@@ -37,6 +38,13 @@ def number(value: float, digits: int = 4) -> str:
 
 def p_value(value: float) -> str:
     return "< 2e-16" if value < 2e-16 else number(value, 3)
+
+
+def error_line(scores: Any) -> str:
+    return (
+        f"RMSE {number(scores.rmse)}, MAE {number(scores.mae)}, MAPE {number(scores.mape)}, "
+        f"R-squared {number(scores.r2)}"
+    )
 
 
 def align(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:

@@ -138,6 +138,11 @@ def test_options_settle_what_is_ambiguous(save):
     close(lineal.ols("y ~ t", save(dated, date_format="%d/%m/%Y")).slopes, 1)
 
 
+def test_a_last_line_without_an_end_gives_the_same_summary(tmp_path):
+    (tmp_path / "a.csv").write_text(TEXT.rstrip())
+    assert lineal.ols(FORMULA, tmp_path / "a.csv").summary() == lineal.ols(FORMULA, AUTO).summary()
+
+
 def test_na_in_a_text_column(save):
     assert "g[T.NA]" in lineal.ols("y ~ g", save("y,g\n1,EU\n2,NA\n3,EU\n4,NA")).names
     text = "y,g\n1,red\n2,NA\n3,blue\n4,red\n6,None"
@@ -185,3 +190,8 @@ def test_damaged_text_gives_a_fit_or_a_lineal_error(save):
         with contextlib.suppress(lineal.DataError), warnings.catch_warnings(action="ignore"):
             counts.append(lineal.ols(FORMULA, save(bytes(content))).n)
     assert np.unique(counts).tolist() == [TEXT[:2500].count("\n") - 1]
+
+
+def test_an_empty_line_in_a_one_column_file_is_a_missing_value(save):
+    fit = lineal.ols("y ~ x", {"x": [0, 1, 2], "y": [0, 2, 4]})
+    close(fit.predict(save("x\n" + "1\n\n2\n" * 400 + "\n")), [2, None, 4] * 400)

@@ -29,7 +29,7 @@ def test_every_pass_runs_on_the_workers(monkeypatch):
         remote, local = (lineal.ols(FORMULA, data, **keywords) for data in (frame, TABLE))
         close(remote.se, local.se)
     close(*([check.statistic for check in fit.check().values()] for fit in (remote, local)))
-    close(remote.influence(), local.influence())
+    close(remote.influence(), local.influence(), atol=1e-13)  # one residual is exactly zero
     close(remote.evaluate(frame), local.evaluate(TABLE))
     close(*(lineal.cross_validate(FORMULA, data, folds="k").mae for data in (frame, TABLE)))
     close(*(lineal.lasso(FORMULA, data, folds="k").coef for data in (frame, TABLE)))

@@ -120,6 +120,7 @@ def test_counts_equal_repeated_rows(keywords, weights):
     for name in ("n", "coef", "se", "f", "aic", "adj_r2", "rmse"):
         close(getattr(counted, name), getattr(repeated, name), 1e-10)
     close(*([check.statistic for check in fit.check().values()] for fit in (counted, repeated)))
+    close(counted.evaluate(table), repeated.evaluate(table.loc[table.index.repeat(table.k)]))
     close(counted.influence(), repeated.influence().groupby(level=0).first())
 
 
@@ -144,3 +145,11 @@ def test_rows_that_have_changed_are_refused():
 def test_bad_hypotheses(text, message):
     with pytest.raises(lineal.FormulaError, match=message):
         lineal.ols(*linear_data()).test(text)
+
+
+def test_rows_that_were_reordered_are_refused():
+    table = mixed_table()
+    fit = lineal.ols("y ~ x", table)
+    table[["x", "y"]] = table.sort_values("y")[["x", "y"]].to_numpy()
+    with pytest.raises(lineal.DataError, match="order"):
+        fit.check()

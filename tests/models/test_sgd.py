@@ -81,3 +81,10 @@ def test_online(size):
         model.add(X[start : start + size], y[start : start + size])
     assert model.fit().evaluate(X, y).rmse < 1.01 * lineal.ols(X, y).rmse
     assert "not known" in model.fit().summary()
+
+
+def test_nearly_dependent_columns_do_not_stall_the_defaults():
+    years, (X, y) = np.arange(1990, 2026), linear_data()
+    close(lineal.sgd(years, (years - 2008) ** 2, degree=2).r2, 1)
+    twins = np.column_stack([X[:, 0], X[:, 0] + 0.005 * X[:, 1]])
+    assert lineal.sgd(twins, y).rmse < 1.005 * lineal.ols(twins, y).rmse

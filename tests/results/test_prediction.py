@@ -52,7 +52,7 @@ def test_bad_rows():
 
 
 @pytest.mark.parametrize(
-    "response", ["log(x)", "sqrt(x)", "boxcox(x, 0.3)", "log10(x)", "log1p(x)"]
+    "response", ["log(x)", "sqrt(x)", "boxcox(x, 0.3)", "log10(x)", "log1p(x)", "log(x + 1)"]
 )
 def test_original_scale(response):
     fit = lineal.ols(f"{response} ~ I({response})", TABLE)
@@ -75,6 +75,8 @@ def test_predict_to(name, tmp_path, small_blocks):
     written = (pd.read_parquet if "parquet" in name else pd.read_csv)(tmp_path / name)
     assert written.name.tolist() == pd.read_csv(AUTO).name.tolist()
     close(written.prediction, fit.predict(AUTO), 1e-14)
+    with pytest.raises(lineal.DataError, match="overwrite"):
+        fit.predict_to(lineal.csv(tmp_path / name), tmp_path / name)
     before = (tmp_path / name).read_bytes()
     with pytest.raises(lineal.DataError, match="level '9'"):
         fit.predict_to([{"weight": [1], "origin": [k]} for k in (1, 9)], tmp_path / name)

@@ -51,6 +51,7 @@ def test_stepwise_on_arrays_predicts_from_all_the_columns():
     X = np.column_stack([linear_data(1)[0], X])
     fit = lineal.stepwise(X, y, criterion="bic")
     assert fit.terms == ["x3", "x4", "x5"]
+    close(X @ fit.slopes + fit.intercept, fit.predict(X))
     close([*fit.predict(X)[:2], fit.predict_one(X[2])], (y - fit.residuals())[:3])
 
 
@@ -177,6 +178,8 @@ def test_compare():
     ):
         with pytest.raises(lineal.DataError):
             lineal.compare(line, stranger)
+    with pytest.raises(lineal.DataError, match="differ in their response"):
+        lineal.compare(lineal.ols("scale(y) ~ z", TABLE), lineal.ols("scale(x) ~ z + k", TABLE))
 
 
 def test_describe_correlation_and_covariance_against_pandas():

@@ -11,6 +11,8 @@ from typing import Any
 
 import lineal
 from lineal.cli.output import print_fit
+from lineal.data.output import is_same_file
+from lineal.formula.variable import LEARNING
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
 _SOLVER = ("tol", "max_iter")
@@ -57,7 +59,7 @@ def run_fit(
     for name in own.keys() - set(_OWN_FLAGS[model]):
         raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {model}")
     for flag, path in (("--save", save), ("--report", report)):
-        if path and os.path.exists(path) and os.path.exists(file) and os.path.samefile(path, file):
+        if is_same_file(file, path):
             raise ValueError(f"{flag} would overwrite the data")
     if report:
         importlib.import_module(
@@ -67,7 +69,9 @@ def run_fit(
     rereads = (
         checks or cv or test_size or report or model == "sgd" or own.keys() & {"cov", "cluster"}
     )
-    with _rereadable(file, bool(rereads)) as path:
+    with _rereadable(
+        file, bool(rereads) or any(f"{name}(" in formula for name in LEARNING)
+    ) as path:
         data = lineal.csv(path, **csv)
         if test_size is not None:
             data, held_out = lineal.train_test_split(data, test_size=test_size, seed=seed)
@@ -82,7 +86,7 @@ def run_fit(
                 formula, data, folds=cv, model=function, seed=seed, **shared, **keywords
             )
         if test_size is not None:
-            extras["test"] = fit.evaluate(held_out, counts=shared["counts"], unseen="nan")
+            extras["test"] = fit.evaluate(held_out, unseen="nan")
         if save:
             fit.save(save)
         if report:

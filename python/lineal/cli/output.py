@@ -6,7 +6,7 @@ from typing import Any
 
 from lineal.cli.messages import in_flags
 from lineal.inference.checks import Checks
-from lineal.text import align, number, plural
+from lineal.text import align, error_line, number, plural
 
 _FIT_ATTRIBUTES = (
     *("formula", "names", "coef", "intercept", "slopes", "n", "n_dropped", "dropped", "r2", "rmse"),
@@ -60,10 +60,7 @@ def print_fit(model: str, fit: Any, extras: dict[str, Any], as_json: bool) -> No
         *([extras["cv"]] if "cv" in extras else []),
     ]
     if test := extras.get("test"):
-        parts.append(
-            f"Test on {plural(test.n, 'held-out row')}: RMSE {number(test.rmse)}, MAE {number(test.mae)}, "
-            f"MAPE {number(test.mape)}, R-squared {number(test.r2)}"
-        )
+        parts.append(f"Test on {plural(test.n, 'held-out row')}: {error_line(test)}")
     print(*parts, sep="\n\n")
 
 

@@ -97,10 +97,10 @@ class LazySource(Source):
 
     def __init__(self, query: Any, path: str | None = None) -> None:
         self._query = query
-        self._path = path
+        self.path = path
 
     def _unreadable(self, error: Exception) -> DataError:
-        return DataError(f"cannot read {quote(self._path) if self._path else 'the query'}: {error}")
+        return DataError(f"cannot read {quote(self.path) if self.path else 'the query'}: {error}")
 
     @lazy
     def _names(self) -> list[str]:
@@ -124,9 +124,9 @@ class LazySource(Source):
         if absent := set(names).difference(self._names):
             raise MissingColumn(min(absent), self._names)
         query = self._query.select(pl.nth([self._names.index(name) for name in names]))
-        where, done = f" of {quote(self._path)}" if self._path else "", 0
+        where, done = f" of {quote(self.path)}" if self.path else "", 0
         try:
-            total = self._query.select(pl.len()).collect().item() if self._path else None
+            total = self._query.select(pl.len()).collect().item() if self.path else None
             size = max(4096, _VALUES_PER_BATCH // (len(names) + 4))
             for frame in query.collect_batches(chunk_size=size):
                 batch = located(TableSource(frame).batch(requests), done, where)

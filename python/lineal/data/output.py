@@ -35,6 +35,13 @@ def make_table(columns: Mapping[str, Any], as_pandas: bool, index: Any = None) -
     return pd.DataFrame(whole, index=index, copy=False) if as_pandas else pl.DataFrame(whole)
 
 
+def is_same_file(data: Any, out: Any) -> bool:
+    paths = [getattr(data, "path", data), out]
+    return all(
+        isinstance(p, str | os.PathLike) and os.path.isfile(p) for p in paths
+    ) and os.path.samefile(*paths)
+
+
 @contextlib.contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""

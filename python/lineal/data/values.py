@@ -41,7 +41,7 @@ def label_of(value: Any) -> str:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, float | np.floating | decimal.Decimal) and float(value).is_integer():
-        return str(int(value)) if abs(value) < 1e18 else str(value)
+        return str(int(value)) if abs(float(value)) < 1e18 else str(value)
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
@@ -90,7 +90,7 @@ def make_labels(codes: Array, values: Sequence[Any], order: Order | None = None)
     known: dict[str, int] = {}
     new = [-1 if is_missing(v) else known.setdefault(label_of(v), len(known)) for v in values]
     is_numeric = all(
-        is_missing(v) or (isinstance(v, numbers.Real | decimal.Decimal) and type(v) is not bool)
+        is_missing(v) or (isinstance(v, numbers.Real | decimal.Decimal) and not isinstance(v, bool))
         for v in values
     )
     order = order or ("number" if is_numeric else "text")

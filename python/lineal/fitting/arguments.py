@@ -11,7 +11,7 @@ from lineal.data.opening import is_source, open_source
 from lineal.data.source import Source
 from lineal.data.values import as_array, is_instance
 from lineal.errors import DataError, FormulaError
-from lineal.fitting.observations import BlockReader, Observations
+from lineal.fitting.observations import NUM_LEADING, BlockReader, Observations
 from lineal.fitting.one_row import is_named_row
 from lineal.fitting.options import DEFAULTS, Options
 from lineal.formula.formula import Formula, matrix_formula, polynomial_terms
@@ -26,7 +26,9 @@ def observe(
 ) -> Observations:
     if options is DEFAULTS and are_plain(X, y):  # a small fit cannot afford the general route
         formula = matrix_formula(X.shape[1], intercept, degree)
-        return Observations(MatrixSource(X, y), BlockReader(formula, options))
+        return Observations(
+            MatrixSource(X, y), BlockReader(formula, options), [y[:NUM_LEADING].tobytes()]
+        )
     if y is None:
         raise TypeError("pass (X, y), or a formula and its data")
     if isinstance(X, (str, Formula)):
@@ -55,7 +57,9 @@ def bind(formula: Formula, source: Source, options: Options) -> Observations:
         options = options._replace(threads=1)  # Dask already runs one task per core
     if formula.learners:
         formula = learn(formula, source, options.counts, options.progress)
-    return Observations(source, BlockReader(formula, options))
+    response = source.response if isinstance(source, MatrixSource) else None
+    leading = [] if response is None else [response[:NUM_LEADING].tobytes()]
+    return Observations(source, BlockReader(formula, options), leading)
 
 
 def matrix_source(X: Any, y: Any) -> MatrixSource:

@@ -238,7 +238,9 @@ class Block:
         self.exclude(is_dropped)
 
     def _check_transforms(self) -> None:
-        named = [(self.formula.response, [self.response])] if self.response else []
+        named: list[tuple[Variable, Any]] = (
+            [(self.formula.response, [self.response])] if self.response else []
+        )
         named += [(variable, self.value(variable)) for variable in self.formula.predictors]
         for variable, value in named:
             if variable.is_column:

@@ -22,9 +22,9 @@ from lineal.text import quote, quote_all
 
 
 class Folds(NamedTuple):
-    """How rows are split for cross-validation. With no count, the last group column holds ids."""
+    """How rows are split for cross-validation. With no number, the last group column holds ids."""
 
-    count: int | None
+    number: int | None
     seed: int = 0
     first_row: int = 0  # the number of rows that were dealt before this source's
 
@@ -38,11 +38,11 @@ class Folds(NamedTuple):
 
     def of(self, block: Block) -> tuple[Array, Any]:
         """Each row's fold, and the folds' labels or number."""
-        if self.count is None:
+        if self.number is None:
             ids = block.groups[-1].compact(block.kept)
             return ids.codes, ids.names
         first = self.first_row + block.batch.start
-        return _core.deal_folds(first, block.batch.count, self.count, self.seed), self.count
+        return _core.deal_folds(first, block.batch.count, self.number, self.seed), self.number
 
 
 class Snapshot(NamedTuple):
@@ -95,7 +95,7 @@ class Digest:
             raise DataError(
                 "cross-validation needs rows in at least two folds"
                 if self.data
-                else "cross-validation needs an accumulator with folds: use accumulate(..., folds=10)"
+                else "cross-validation needs an accumulator made with folds=10; or give alpha="
             )
         singles = [_core.Factors([factor]) for factor in folds]
         before = after = [_core.Factors([_core.Factor(folds[0].width, len(folds[0].weights))])]

@@ -62,7 +62,9 @@ class Ledger:
 
     def levels_in(self, factor: _core.Factor) -> set[tuple[str, str | int]]:
         """The (variable, level) pairs that occur in the rows of one of this ledger's factors."""
-        occurs = [*(factor.means_high.any(axis=0) | factor.triangle.any(axis=0)), *factor.weights]
+        occurs = np.append(
+            np.vstack([factor.means_high, factor.triangle]).any(axis=0), factor.weights
+        )
         return {pair for key, number in self.column_of.items() if occurs[number] for pair in key}
 
     def pooled(self, threads: int = 0) -> "Ledger":

@@ -18,6 +18,8 @@ from lineal.fitting.options import Options
 from lineal.formula.design import Design
 from lineal.formula.formula import Formula
 
+NUM_LEADING = 32
+
 
 class BlockReader(NamedTuple):
     """All that a worker needs to turn a batch into a block. It holds no source."""
@@ -50,10 +52,24 @@ class BlockReader(NamedTuple):
 class Observations(NamedTuple):
     source: Source
     reader: BlockReader
+    leading: list[bytes]  # the first responses, as the first pass met them
 
     def using(self, **changes: Any) -> "Observations":
         """The same source with some of the reader's fields changed."""
-        return Observations(self.source, self.reader._replace(**changes))
+        return Observations(self.source, self.reader._replace(**changes), self.leading)
+
+    def _read(self, batch: Batch) -> Block:
+        """Sums cannot show that rows were reordered between passes, but the first rows can."""
+        block = self.reader(batch)
+        if batch.start == 0 and batch.count and block.response:
+            found = block.response[0][:NUM_LEADING].tobytes()
+            if not self.leading:
+                self.leading.append(found)
+            elif found[: len(self.leading[0])] != self.leading[0][: len(found)]:
+                raise DataError(
+                    "these rows are no longer those that were fitted: their order or values differ"
+                )
+        return block
 
     def _requests(self) -> list[Request]:
         is_matrix = self.source.is_matrix and self.reader.formula.is_whole_matrix
@@ -63,10 +79,11 @@ class Observations(NamedTuple):
         """One pass. With Dask, `step` and `merge` run on the workers."""
         reader, source = self.reader, self.source
         if type(source) is MatrixSource:  # one batch, whose side arrays are already checked
-            return step(reader(matrix_batch(source.matrix, source.response)))
+            return step(self._read(matrix_batch(source.matrix, source.response)))
+        read = reader if source.is_distributed else self._read
         count, result = self.source.reduce(
             self._requests(),
-            lambda batch: (batch.count, step(reader(batch))),
+            lambda batch: (batch.count, step(read(batch))),
             lambda left, right: (left[0] + right[0], merge(left[1], right[1])),
             reader.options.progress,
         )
@@ -87,7 +104,7 @@ class Observations(NamedTuple):
         """One pass in this process, for work that must go in order."""
         batches = self.source.batches(self._requests() + (extra or []))
         wanted = not self.source.in_memory and self.reader.options.progress
-        return map(self.reader, with_progress(batches, wanted))
+        return map(self._read, with_progress(batches, wanted))
 
 
 def joined(pieces: list[Array]) -> Array:

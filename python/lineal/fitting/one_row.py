@@ -28,7 +28,7 @@ def name_row(formula: Formula, row: Any) -> Mapping[str, Any]:
         return row
     if is_named_row(row) and (formula.matrix_width is None or isinstance(row, Mapping)):
         return dict(row)
-    values = np.ma.asarray(row, object)
+    values: Any = np.ma.asarray(row, object)
     names = formula.inputs
     if values.size == formula.matrix_width:
         names = [f"x{j}" for j in range(values.size)]
@@ -45,7 +45,7 @@ def values_getter(names: list[str]) -> Callable[[Any], Any]:
 
 
 class RowEncoder:
-    """Raises LookupError for any row that is not plainly good. The batch path then deals with it."""
+    """Raises LookupError for any row that is not plainly good, which leaves it to a batch."""
 
     def __init__(self, formula: Formula, categories: Collection[str]) -> None:
         self._formula = formula

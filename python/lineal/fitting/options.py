@@ -16,6 +16,10 @@ class Options(NamedTuple):
     progress: bool | None = None
     groups: tuple[Any, ...] = ()  # clusters, fold ids, or the keys of `ols_by`
 
+    def overridden(self, weights: Any = None, counts: Any = None) -> "Options":
+        given = zip(self._fields, make_options(weights, counts)[:2])
+        return self._replace(**{name: value for name, value in given if value is not None})
+
     def side_values(self) -> list[tuple[str, Any]]:
         sides = [("weights", self.weights), ("counts", self.counts)]
         sides += [("groups", group) for group in self.groups]

@@ -116,7 +116,10 @@ class FittedRows(NamedTuple):
         if count != totals.n:
             problem = f"there are {count:,.0f} of them, not {totals.n:,}"
         elif abs(norm - totals.residual_norm) > 1e-9 * norm + totals.rounding:
-            problem = "their values or weights have changed"
+            problem = (
+                "their values, weights or counts differ. Weights and counts that were arrays go in "
+                "data=(X, y, weights, counts), with y None for a table"
+            )
         else:
             return result
         raise DataError(f"these rows are no longer those that were fitted: {problem}")

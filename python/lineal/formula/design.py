@@ -74,7 +74,7 @@ class TermColumns(NamedTuple):
 class _AllNumeric(dict[str, bool]):
     """The kinds of a matrix's columns, which may be too many to list."""
 
-    def get(self, *_: Any) -> bool:  # type: ignore[override]
+    def get(self, *_: Any) -> bool:
         return False
 
 

@@ -69,7 +69,9 @@ def _inputs(node: Node) -> list[str]:
 
 def _measure(node: Node, batch: Batch, constants: Constants, counts: Array | None) -> _Spread:
     with np.errstate(all="ignore"):
-        x = numbers(node.arguments[0], lambda name: batch.columns[name, "number"], constants)  # type: ignore[index]
+        x = numbers(
+            node.arguments[0], lambda name: batch.columns[Request(name, "number")], constants
+        )
     x = np.broadcast_to(x, batch.count)
     weights = np.ones(batch.count) if counts is None else counts.astype(float)
     if not (is_used := np.isfinite(x) & (weights > 0)).all():

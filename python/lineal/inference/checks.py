@@ -242,7 +242,8 @@ def _collinearity(estimate: Estimate) -> Check:
         f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), for {quote(worst)}"
     )
     if len(triangle) <= 1000:
-        advice += f"; the condition number is {number(np.linalg.cond(triangle / _core.column_norms(triangle)), 3)}"
+        condition = np.linalg.cond(triangle / _core.column_norms(triangle))
+        advice += f"; the condition number is {number(condition, 3)}"
     if largest > MAX_VIF:
         advice += (
             ". Single coefficients are unstable, though predictions are not. Drop or combine "

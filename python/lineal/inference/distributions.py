@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lineal import _core
 from lineal.errors import check_number
 
 
@@ -13,10 +14,17 @@ class TestResult(NamedTuple):
     p: float
 
 
-def t_p(t: Any, df: Any) -> Any:
+def t_p(t: Any, df: Any, threads: int = 1) -> Any:
     from scipy.special import stdtr
 
-    return 2 * stdtr(df, -np.abs(t))
+    lower = -np.abs(t)
+    if lower.size < 20_000 or (threads := threads or _core.default_threads()) == 1:
+        return 2 * stdtr(df, lower)
+    from concurrent.futures import ThreadPoolExecutor
+
+    parts = (np.array_split(values, threads) for values in np.broadcast_arrays(df, lower))
+    with ThreadPoolExecutor(threads) as pool:  # for many groups these take as long as the fits
+        return 2 * np.concatenate(list(pool.map(stdtr, *parts)))
 
 
 def t_critical(level: float, df: float) -> float:

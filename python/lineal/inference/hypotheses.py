@@ -57,14 +57,15 @@ def wald_test(estimate: Estimate, meat: Array | None, text: str) -> TestResult:
 
 
 def _parse(text: str, names: Sequence[str]) -> Array:
-    """One row per equation: the multiple of each coefficient, then a constant. Each sums to zero."""
+    """One row per equation: each coefficient's multiple, then a constant. Each sums to zero."""
     compact = re.sub(r"[\s`]", "", text)
     slot = {re.sub(r"[\s`]", "", name): number for number, name in enumerate(names)}
     name = "|".join(map(re.escape, sorted(slot, key=len, reverse=True))) or "(?!)"
     piece = re.compile(
         rf"([-+]?)(?:(?:({_NUMBER})\*)?({name})|({_NUMBER}))([,=]|==|(?=[-+])|$)(?!=)"
     )
-    equations, row, side, position = [], np.zeros(len(names) + 1), 1, 0
+    equations: list[Array] = []
+    row, side, position = np.zeros(len(names) + 1), 1, 0
     while position < len(compact) or not equations or row.any() or side < 0:
         match = piece.match(compact, position)
         if not match or (side < 0 and match[5].startswith("=")):

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -165,14 +164,7 @@ class Accumulator(Accumulated, Saveable):
             else np.ndim(y) == 0
         )
         X = one_row_as_batch(X) if is_one else X
-        given = make_options(weights, counts)
-        options = self._options._replace(
-            **{
-                name: value
-                for name, value in zip(("weights", "counts"), given)
-                if value is not None
-            }
-        )
+        options = self._options.overridden(weights, counts)
         data = self._observe(X, [y] if is_one and y is not None else y, options)
         self._absorb(data)
         if is_one and self._folds is None and self._options[:2] == (None, None):
@@ -341,14 +333,14 @@ def accumulate(
 
     It keeps 10 folds for cross-validation, up to 500 columns. `folds=1` keeps none.
     """
-    names: Mapping[str, Any] = {"weights": weights, "counts": counts}
     accumulator = Accumulator(
         missing=missing,
         half_life=half_life,
         folds=10 if folds is None else folds,
         seed=seed,
         threads=threads,
-        **{name: given for name, given in names.items() if isinstance(given, str)},
+        weights=weights if isinstance(weights, str) else None,
+        counts=counts if isinstance(counts, str) else None,
     )
     accumulator._max_fold_width = MAX_DEFAULT_FOLD_WIDTH if folds is None else math.inf
     options = make_options(weights, counts, missing, threads, progress)

@@ -61,9 +61,8 @@ class Descent(NamedTuple):
     def options(self, auto_batch: int, is_centred: bool = False) -> _core.SgdOptions:
         settings, scales = self.settings, self.scales()
         is_full, is_automatic = settings.batch_size == "full", settings.learning_rate == "auto"
-        batch_size: Any = {"auto": auto_batch, "full": 2**62}.get(
-            settings.batch_size, settings.batch_size
-        )  # type: ignore[arg-type]
+        named: dict[Any, Any] = {"auto": auto_batch, "full": 2**62}
+        batch_size = named.get(settings.batch_size, settings.batch_size)
         return _core.SgdOptions(
             self.scaling.centre * (not is_centred),
             scales,
@@ -85,6 +84,17 @@ class Descent(NamedTuple):
         return self._replace(
             state=_core.descend_sparse(stored, rows.response, rows.weights, options, self.state)
         )
+
+    def moved_to(self, raw_slopes: Array) -> "Descent":
+        scales = self.scales()
+        slopes = np.divide(
+            raw_slopes * scales[-1],
+            scales[:-1],
+            out=np.zeros_like(raw_slopes),
+            where=scales[:-1] > 0,
+        )
+        gradient = np.sign(slopes) * self._penalties(scales)[0]
+        return self._replace(state=(slopes, slopes, gradient, *self.state[3:]))
 
     def plane(self) -> Plane:
         scales, (_, slopes, gradient, _, _) = self.scales(), self.state

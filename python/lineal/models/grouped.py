@@ -1,5 +1,6 @@
 """One least-squares fit per group, in one pass over unsorted rows."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -25,11 +26,12 @@ _RESULTS = ("term", "coef", "se", "p", "n", "r2", "status")
 
 def _groups_of(block: Block, by: Sequence[str], drops_missing: bool) -> tuple[Array, list[Any]]:
     """Each row's group, and the groups' keys. A group counts even if none of its rows is used."""
-    has_key = np.logical_and.reduce([labels.codes >= 0 for labels in block.groups])
+    has_key = functools.reduce(np.logical_and, [labels.codes >= 0 for labels in block.groups])
     keyed = None if has_key.all() else np.flatnonzero(has_key)
     if keyed is not None and not drops_missing:
+        place = block.batch.locate(int(has_key.argmin()))
         raise DataError(
-            f"the key {quote_all(by)} has a missing value at {block.batch.locate(int(has_key.argmin()))}. "
+            f"the key {quote_all(by)} has a missing value at {place}. "
             'Fill it in, or leave such rows out with missing="drop"'
         )
     parts: list[Labels] = [labels.compact(keyed) for labels in block.groups]
@@ -98,7 +100,7 @@ def ols_by(
     A group that cannot be fitted has NaN, and its `status` says why. Unless `missing="drop"`, that
     includes a group with a missing value.
     """
-    names = [by] if isinstance(by, str) else list(by)
+    names: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
     if not names or not all(isinstance(name, str) for name in [formula, *names]):
         raise TypeError(
             "ols_by takes a formula, its data, and the name of a column or a list of them"
@@ -137,7 +139,7 @@ def ols_by(
     status, is_unfitted = _statuses(design.names, coef, n, df, has_gap, model.intercept)
     coef[is_unfitted] = se[is_unfitted] = r2[is_unfitted] = np.nan
     with np.errstate(all="ignore"):
-        p = t_p(np.where(np.isnan(r2)[:, None], np.nan, coef / se), df[:, None])
+        p = t_p(np.where(np.isnan(r2)[:, None], np.nan, coef / se), df[:, None], options.threads)
 
     source = observations.source
     columns = [_typed(list(c), not source.in_memory) for c in (zip(*keys) if names[1:] else [keys])]

@@ -72,17 +72,18 @@ def warn_aliased(fit: FitWithErrors) -> None:
 
 
 def fit_least_squares(data: Observations | Snapshot, householder: bool = False) -> LeastSquaresFit:
-    if type(data) is Snapshot or type(source := data.source) is not MatrixSource:  # type: ignore[union-attr]
+    if (
+        isinstance(data, Snapshot)
+        or type(data.source) is not MatrixSource
+        or not data.reader.formula.is_whole_matrix
+    ):
         return fit_digest(digest(data, householder=householder))
-    reader = data.reader  # type: ignore[union-attr]
-    formula = reader.formula
-    if not formula.is_whole_matrix:
-        return fit_digest(digest(data, householder=householder))
+    source, reader, formula = data.source, data.reader, data.reader.formula
     # A matrix needs no ledger: the core fits and refines it in one call.
     matrix, options = source.matrix, reader.options
     if matrix.shape[1] > MAX_COLUMNS:
         refuse_width(matrix.shape[1], {})
-    if options is DEFAULTS and len(matrix):
+    if options is DEFAULTS and len(matrix) and source.response is not None:
         rows = _core.Rows([matrix, source.response], len(matrix), None, None, 0)
         if solution := _core.solve_rows(rows, formula.intercept, householder):
             return LeastSquaresFit(_design=numeric_design(formula), _solution=solution, _data=data)

@@ -133,7 +133,8 @@ def fit_many(X: Any, Y: Any, intercept: bool, degree: int, options: Any) -> Fits
     fits, size = [], max(width, 24)
     for first in range(0, responses.shape[1], size):
         some = responses[:, first : first + size]
-        factor, is_clean = _core.factorize(rows_with(some), False), np.ones(some.shape[1], bool)
+        factor = _core.factorize(rows_with(some), False)
+        is_clean: Any = np.ones(some.shape[1], bool)
         if not factor.is_finite():
             is_clean = np.isfinite(some).all(axis=0)
             factor = (

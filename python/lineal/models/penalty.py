@@ -118,7 +118,7 @@ def alpha_grid(
     spectrum: Spectrum | None,
     smallest: float | None = None,
 ) -> Array:
-    """`alphas` is the values, or how many to spread down to `smallest` of the largest useful one."""
+    """`alphas` is the values, or their number, down to `smallest` of the largest useful one."""
     if np.ndim(alphas):
         values = np.sort(np.array(alphas, float).ravel())[::-1]
         if not len(values) or not ((values >= 0) & (values < np.inf)).all():

@@ -33,7 +33,7 @@ class FactorProblem(Problem):
         )
 
     @lazy
-    def columns(self) -> _core.Columns:  # type: ignore[override]
+    def columns(self) -> _core.Columns:
         return _core.Columns.dense(self.matrix, 1)
 
 
@@ -52,7 +52,7 @@ class RowsProblem(Problem):
         )
 
     @lazy
-    def matrix(self) -> Array:  # type: ignore[override]
+    def matrix(self) -> Array:
         matrix = _core.transform(self._rows, self.scaling.centre, None)
         matrix *= self.scaling.multipliers
         matrix *= np.sqrt(self._weights / self.scaling.weight)[:, None]
@@ -80,13 +80,13 @@ class SparseProblem(Problem):
         return scaled, (centre * scales)[:-1], response, unit * self.scaling.intercept
 
     @lazy
-    def columns(self) -> _core.Columns:  # type: ignore[override]
+    def columns(self) -> _core.Columns:
         scaled, *vectors = self.parts
         stored = _core.Sparse(scaled.indptr, scaled.indices, scaled.data)
         return _core.Columns.sparse(stored, vectors[0], vectors[1], vectors[2], self._threads)
 
     @lazy
-    def matrix(self) -> Array:  # type: ignore[override]
+    def matrix(self) -> Array:
         """A root of the Gram matrix, which sparse products give far sooner than a QR would."""
         scaled, means, response, _ = self.parts
         products = scaled.T @ response

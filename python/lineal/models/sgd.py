@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from lineal import _core
-from lineal.common import State, frozen
+from lineal.common import Array, State, frozen
 from lineal.data.arrays import SparseSource
 from lineal.errors import ConvergenceWarning, DataError, check_number, check_whole, warn
 from lineal.fitting.arguments import bind, new_rows, observe, one_row_as_batch
@@ -22,11 +22,15 @@ from lineal.fitting.options import make_options
 from lineal.fitting.plane import Plane, residual_norm
 from lineal.formula.design import Design, numeric_design
 from lineal.models.descent import Descent, Settings, auto_batch_size
+from lineal.models.penalty import Penalty, solve
+from lineal.models.problems import FactorProblem, Problem
 from lineal.models.scaling import Scaling
+from lineal.models.training import training_data
 from lineal.results.penalized import DescentFit
 from lineal.storage import Saveable
 
-_MAX_FULL_BATCH_FACTOR = 1000
+_MAX_FACTOR_WIDTH = 1000
+_MAX_EXCESS = 8  # times the tolerance: under 1% by default
 _MAX_HISTORY = 1000
 
 
@@ -53,6 +57,12 @@ def _norm_on(rows: Any, block: Block, plane: Plane) -> float:
     return (
         rows.residual_norm(plane) if isinstance(rows, SparseRows) else residual_norm(plane, block)
     )
+
+
+def _minimiser(problem: Problem, settings: Settings) -> Array:
+    alpha, width = settings.l1 + settings.l2, len(problem.scaling.means) - 1
+    penalty = Penalty.checked(width, settings.l1 / alpha if alpha else 0, None, False)
+    return solve(problem, penalty, np.array([alpha])).slopes[0]
 
 
 def sgd(
@@ -90,7 +100,7 @@ def sgd(
     fit, is_settled = fit_by_descent(data, settings, standardize, epochs, tolerance)
     if not is_settled:
         warn(
-            f"gradient descent was still improving after {len(fit.loss_history):,} epochs, at a loss "
+            f"the descent was still improving after {len(fit.loss_history):,} epochs, at a loss "
             f"of {fit.loss_history[-1]:.6g}. Set epochs= or tol=, or use ols, ridge or lasso",
             ConvergenceWarning,
         )
@@ -106,6 +116,7 @@ def fit_by_descent(
 ) -> tuple[DescentFit, bool]:
     """Also says whether the stopping rule was met, if there is one."""
     is_full = settings.batch_size == "full"
+    problem: Problem | None = None
     passes: Callable[[], Iterable[Any]]
     norm_of: Callable[[Plane], float]
     if (
@@ -115,7 +126,7 @@ def fit_by_descent(
         and (
             not is_full
             or isinstance(data.source, SparseSource)
-            or (data.reader.formula.matrix_width or 0) > _MAX_FULL_BATCH_FACTOR
+            or (data.reader.formula.matrix_width or 0) > _MAX_FACTOR_WIDTH
         )
     ):
         rows, block, scaling = _read_numeric(data, standardize)
@@ -132,7 +143,8 @@ def fit_by_descent(
             data.source.require_repeatable("sgd (unlike lineal.SGD)")
         found = digest(data)
         design, counts, source, factor = found.design, found.counts, found.data, found.factor()  # type: ignore[assignment]
-        scaling = Scaling.of(factor, design.formula.intercept, standardize)
+        problem = FactorProblem(factor, design.formula.intercept, standardize)
+        scaling = problem.scaling
         descent = Descent.start(settings, scaling, factor.rows)
         norm_of = lambda plane: plane.residual_norm(factor)  # noqa: E731
         if is_full:
@@ -151,7 +163,7 @@ def fit_by_descent(
     start = scaling.total_norm() ** 2 / (2 * scaling.weight)
     # Small data takes few steps per epoch, so it gets more epochs.
     limit = (
-        max(200, min(100_000, int(1e8 / descent.num_rows)))
+        max(200, min(5000, int(1e8 / descent.num_rows)))
         if epochs is None
         else check_whole("epochs", epochs, 1)
     )
@@ -175,6 +187,15 @@ def fit_by_descent(
             is_settled = abs(history[len(history) // 2 - 1] - history[-1]) <= tol * (
                 history[-1] + 1e-9 * start
             )
+    if tol is not None and settings.learning_rate == "auto" and design.width <= _MAX_FACTOR_WIDTH:
+        # Nearly dependent columns stall a descent in a way that no stopping rule can see.
+        problem = problem or training_data(data, None, standardize).whole
+        best = descent.moved_to(_minimiser(problem, settings))
+        best_norm = norm_of(best.plane())
+        best_loss = best.objective(best.plane(), best_norm)
+        if history[-1] > (1 + _MAX_EXCESS * tol) * best_loss + 1e-9 * start:
+            descent, plane, norm, history[-1] = best, best.plane(), best_norm, best_loss
+        is_settled = True
     fit = DescentFit(
         _design=design,
         _plane=plane,

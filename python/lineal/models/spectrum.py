@@ -1,4 +1,4 @@
-"""Ridge regression in the coordinates where it is diagonal, so that more alphas cost almost nothing."""
+"""Ridge in the coordinates where it is diagonal, so that more alphas cost almost nothing."""
 
 import numpy as np
 

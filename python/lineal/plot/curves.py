@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from lineal.data.batch import Labels
+from lineal.data.batch import Labels, Request
 from lineal.data.source import MissingColumn
 from lineal.errors import DataError
 from lineal.fitting.block import Block
@@ -41,9 +41,11 @@ def _read(model: "Fit", data: Any, x: str) -> tuple[Cloud, Cloud, dict[str, floa
             if not isinstance(values, Labels)
         }
         columns = {
-            name: block.used(read[name] if name in read else block.batch.columns[name, "number"])
+            name: block.used(
+                read[name] if name in read else block.batch.columns[Request(name, "number")]
+            )
             for name in names
-        }  # type: ignore[index]
+        }
         y, few = block.used_response(), slice(_MAX_RESIDUAL_LINES)
         fitted = (y - plane.residuals(block.rows)[0])[few]
         sums = [(np.nansum(c, dtype=float), np.count_nonzero(c == c)) for c in columns.values()]

@@ -14,7 +14,7 @@ _MAX_PATHS, _MAX_NAMED_PATHS = 200, 10
 
 def coefficients(fit: Any, level: float = 0.95) -> Figure:
     """The slopes, with confidence intervals where the fit has them. Of many, the strongest 40."""
-    first, has_errors = len(fit.coef) - len(fit.slopes), hasattr(fit, "se")
+    first, has_errors = int(fit._design.formula.intercept), hasattr(fit, "se")
     strengths = np.nan_to_num(np.abs(fit.t if has_errors else fit.coef))[first:]
     shown = first + np.sort(np.argsort(-strengths, kind="stable")[:_MAX_COEFFICIENTS])
     figure, (axes,) = new_figure(size=(6.4, 1.3 + 0.28 * max(len(shown), 2)))

@@ -38,7 +38,7 @@ def _plots(fit: Any, data: Any, has_rows: bool) -> list[dict[str, str]]:
         if len(fit._design.formula.inputs) - len(categories_of(fit)) == 1:
             plots.append(shown("The data and the fitted curve.", plot.fit(fit, data=data)))
         plots.append(shown("A good fit stays close to the diagonal.", plot.predicted(fit, data)))
-    if len(fit.slopes):
+    if fit.terms:
         plots.append(shown("Each term's coefficient, in its own units.", plot.coefficients(fit)))
     if getattr(fit, "path", None):
         plots.append(shown("The dashed line marks the chosen penalty.", plot.path(fit)))

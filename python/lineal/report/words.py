@@ -14,11 +14,11 @@ def describe_quality(fit: Any) -> str:
     if fit.n_dropped:
         rows += f" ({fit.n_dropped:,} more were dropped for missing values)"
     if math.isnan(fit.r2):
-        return f"The model was fitted to {rows}. The share of the variation that it explains is not defined."
+        return f"The model was fitted to {rows}. Its R-squared is not defined."
     about = "" if fit._design.formula.intercept else " about zero"
     return (
-        f"On {rows}, the model explains {fit.r2:.1%} of the variation in {name}{about}. Its typical "
-        f"error (RMSE) is {number(fit.rmse)}."
+        f"On {rows}, the model explains {fit.r2:.1%} of the variation in {name}{about}. "
+        f"Its typical error (RMSE) is {number(fit.rmse)}."
     )
 
 
@@ -33,7 +33,8 @@ def _meaning(design: Design, term: Term, parts: tuple[Any, ...], value: float) -
     if value == 0:
         return "It has no effect in this model."
     if len(term) > 1:
-        return f"How the effect of {variable.name} changes with {' and '.join(v.name for v in term[1:])}."
+        others = " and ".join(other.name for other in term[1:])
+        return f"How the effect of {variable.name} changes with {others}."
     sharing = [
         t
         for t in formula.terms
@@ -49,7 +50,8 @@ def _meaning(design: Design, term: Term, parts: tuple[Any, ...], value: float) -
     base = design.base_level(variable)
     if base is None:
         return f"The intercept of {response} where {variable.inputs[0]} is {parts[0]}."
-    return f"Where {variable.inputs[0]} is {parts[0]}, {response} is {shift} than where it is {base}{condition}"
+    place = f"Where {variable.inputs[0]} is {parts[0]}"
+    return f"{place}, {response} is {shift} than where it is {base}{condition}"
 
 
 def describe_coefficients(fit: Any, limit: int) -> list[dict[str, Any]]:
@@ -62,7 +64,8 @@ def describe_coefficients(fit: Any, limit: int) -> list[dict[str, Any]]:
         if j < first:
             text = f"The predicted {design.formula.response.name} where every term is zero."
         else:
-            text = _meaning(design, *design.parts[j - first], fit.coef[j])
+            term, parts = design.parts[j - first]
+            text = _meaning(design, term, parts, fit.coef[j])
             if has_errors and fit.p[j] >= 0.05:
                 text += " The data cannot tell this from zero."
         errors = {"interval": intervals[j], "p": fit.p[j]} if intervals is not None else {}

@@ -9,7 +9,8 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, State, frozen, lazy
-from lineal.data.opening import is_source
+from lineal.data.opening import is_source, open_source
+from lineal.data.output import is_same_file
 from lineal.errors import DataError, check_whole
 from lineal.fitting.arguments import bind, new_rows
 from lineal.fitting.observations import Observations, joined
@@ -164,6 +165,8 @@ class Fit(Saveable):
 
         A file appears only when it is complete. With `level`, intervals are written too.
         """
+        if is_same_file(source, out):
+            raise DataError("the predictions would overwrite the data; write them to another file")
         columns = self._prediction_columns(level, original_scale)
         rows = self._predictor.rows_for(source, unseen, None, level and self._reading[1].weights)
         rows = rows.using(options=rows.reader.options._replace(progress=progress))
@@ -180,10 +183,16 @@ class Fit(Saveable):
         unseen: str = "raise",
         original_scale: bool = False,
     ) -> Scores:
-        """Errors on other rows: `evaluate(data)` or `evaluate(X, y)`. `missing` follows the fit."""
+        """Errors on other rows: `evaluate(data)` or `evaluate(X, y)`.
+
+        `missing` and a column of counts follow the fit. Weights apply only if given.
+        """
         if y is None and not is_source(data):
             raise TypeError("pass (X, y), or data that holds the response")
         rule = missing or ("drop" if self._reading[1].drops_missing else "raise")
+        if counts is None and isinstance(name := self._reading[1].counts, str) and y is None:
+            data = open_source(data)
+            counts = name if data.find(name) else None
         options = make_options(weights, counts, rule)
         return Scores.of(self._errors(data, y, options, unseen, original_scale))
 
@@ -207,15 +216,14 @@ class Fit(Saveable):
         )
 
     def _rows(self, data: Any, work: str) -> FittedRows:
-        """`data` is a source, or (X, y) or (X, y, weights), where the fit no longer has its rows."""
+        """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
         observations = self._data
         if data is not None:
             formula, options = self._reading
-            X, y, *weights = data if isinstance(data, tuple) else (data, None)
+            X, y, *sides = data if isinstance(data, tuple) else (data, None)
             if y is None and not is_source(X):
                 raise TypeError("for a fit on arrays, pass data=(X, y)")
-            if weights:
-                options = options._replace(weights=make_options(*weights).weights)
+            options = options.overridden(*sides)
             observations = bind(formula, new_rows(formula, X, y), options._replace(groups=()))
         elif observations is None:
             raise DataError(

@@ -39,11 +39,11 @@ class LeastSquaresFit(FitWithErrors):
         return Estimate(self._design, self._solution)
 
     @lazy
-    def _plane(self) -> Plane:  # type: ignore[override]
+    def _plane(self) -> Plane:
         return self._estimate.plane
 
     @lazy
-    def _totals(self) -> Totals:  # type: ignore[override]
+    def _totals(self) -> Totals:
         solution, factor = self._solution, self._estimate.factor
         rounding = self._plane.rounding(factor.weights[0], deviations_of(factor))
         counts = self._counts or (round(factor.observations), 0, {})
@@ -63,10 +63,15 @@ class LeastSquaresFit(FitWithErrors):
 
     @lazy
     def slopes(self) -> Array:
-        return frozen(self._estimate.slopes())
+        slopes, formula = self._estimate.slopes(), self._design.formula
+        if formula.matrix_width and formula.has_only_columns and not formula.is_whole_matrix:
+            # A sub-model of a matrix still multiplies the whole matrix.
+            slopes, chosen = np.zeros(formula.matrix_width), slopes
+            slopes[[int(name[1:]) for name in formula.inputs]] = chosen
+        return frozen(slopes)
 
     @lazy
-    def se(self) -> Array:  # type: ignore[override]
+    def se(self) -> Array:
         if self._covariance is None:
             return self._solution.errors()
         return frozen(np.sqrt(np.maximum(np.diag(self.cov), 0)))
@@ -87,7 +92,7 @@ class LeastSquaresFit(FitWithErrors):
         return self._solution.rank()
 
     @property
-    def df_resid(self) -> Any:  # type: ignore[override]
+    def df_resid(self) -> Any:
         return self._estimate.df_resid
 
     @property

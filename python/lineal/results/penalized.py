@@ -1,4 +1,4 @@
-"""The results of `ridge`, `lasso`, `elastic_net` and `sgd`. They show no p-values, which would mislead."""
+"""Penalised and gradient-descent fits. They show no p-values, which would mislead."""
 
 import math
 from typing import Any, NamedTuple
@@ -79,7 +79,8 @@ class DescentFit(Fit):
         if math.isnan(self.rmse):
             last = "The rows were seen once, as they came, so R-squared and RMSE are not known."
         else:
-            loss = f"{plural(len(self.loss_history), 'epoch')}, loss: {number(self.loss_history[-1], 6)}"
+            history = self.loss_history
+            loss = f"{plural(len(history), 'epoch')}, loss: {number(history[-1], 6)}"
             last = f"{loss}\n{self._quality()}"
         return [*_nonzero_grid(self), last]
 

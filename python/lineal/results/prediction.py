@@ -68,8 +68,6 @@ def on_original_scale(node: Node, values: Any) -> Any:
     """Undo the transform of the response."""
     with np.errstate(all="ignore"):
         match node:
-            case Node("column"):
-                return values
             case Node("log" | "log2" | "log10" | "log1p" as name, (inner,)):
                 undo = {"log": np.exp, "log2": np.exp2, "log1p": np.expm1}
                 return on_original_scale(inner, undo.get(name, lambda v: np.power(10.0, v))(values))
@@ -78,7 +76,15 @@ def on_original_scale(node: Node, values: Any) -> Any:
             case Node("boxcox", (inner, Node(_, _, power))):
                 logs = np.log1p(np.maximum(power * values, -1)) / power if power else values
                 return on_original_scale(inner, np.exp(logs))
-    raise ValueError("original_scale=True can undo only log, sqrt or boxcox of a single column")
+            case Node("+" | "-" as sign, (inner, Node("number", _, shift))):
+                return on_original_scale(inner, values - shift if sign == "+" else values + shift)
+            case Node("+", (Node("number", _, shift), inner)):
+                return on_original_scale(inner, values - shift)
+            case Node("I", (inner,)):
+                return on_original_scale(inner, values)
+            case Node("center" | "scale" | "minmax"):
+                raise ValueError("original_scale=True can undo only log, sqrt, boxcox and a shift")
+    return values  # a column, or an expression such as a ratio that is the quantity itself
 
 
 def per_row_table(data: Observations, parts: list[tuple[dict[str, Array], Any]]) -> Table:

@@ -1,11 +1,14 @@
 """Least-squares fits of one response, side by side."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from lineal.common import Array, Table, ratio
 from lineal.errors import DataError
+from lineal.fitting.block import Block
+from lineal.fitting.observations import joined
 from lineal.fitting.plane import deviations_of
 from lineal.inference.distributions import f_p
 from lineal.results.least_squares import LeastSquaresFit
@@ -30,17 +33,33 @@ def _is_nested(small: LeastSquaresFit, large: LeastSquaresFit) -> bool:
         return True
     # Other columns can span the same space, as x does within poly(x, 2). Then the larger
     # model's residuals are orthogonal to the difference between the two fits.
-    if not all(fit._data is not None and fit._data.source.is_repeatable for fit in (small, large)):
-        return False
-    a, b = (
-        np.concatenate(
-            fit._rows(None, "compare").collect(
-                lambda block, e: e * np.sqrt(block.used_weights() * block.used_counts())
-            )
-        )
-        for fit in (small, large)
+    a, b = (_per_row(fit, _weighted_residuals) for fit in (small, large))
+    return (
+        a is not None
+        and b is not None
+        and abs(b @ (a - b)) <= 1e-9 * math.sqrt(large.rss * small.rss)
     )
-    return a.shape == b.shape and abs(b @ (a - b)) <= 1e-9 * math.sqrt(large.rss * small.rss)
+
+
+def _weighted_residuals(block: Block, residuals: Array) -> Array:
+    return residuals * np.sqrt(block.used_weights() * block.used_counts())
+
+
+def _per_row(fit: LeastSquaresFit, values: Callable[[Block, Array], Array]) -> Array | None:
+    if fit._data is None or not fit._data.source.is_repeatable:
+        return None
+    return joined(fit._rows(None, "compare").collect(values))
+
+
+def _have_one_response(a: LeastSquaresFit, b: LeastSquaresFit) -> bool:
+    if not math.isclose(a._factor.weights[0], b._factor.weights[0]):
+        return False
+    if not _are_alike(_fingerprints(a)[-1], _fingerprints(b)[-1]):
+        return False
+    left, right = (_per_row(fit, lambda block, _: block.used_response()) for fit in (a, b))
+    if left is None or right is None:
+        return a._design.formula.response == b._design.formula.response
+    return left.shape == right.shape and np.allclose(left, right, 1e-12, 1e-12 * math.sqrt(a.tss))
 
 
 def compare(*fits: LeastSquaresFit) -> Table:
@@ -51,12 +70,9 @@ def compare(*fits: LeastSquaresFit) -> Table:
     for number, fit in enumerate(fits[1:], 2):
         if fit.n != first.n:
             raise DataError(
-                f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}; they must be the same"
+                f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}; they must match"
             )
-        weights = [each._estimate.factor.weights[0] for each in (first, fit)]
-        if not _are_alike(_fingerprints(fit)[-1], _fingerprints(first)[-1]) or not math.isclose(
-            *weights
-        ):
+        if not _have_one_response(first, fit):
             raise DataError(
                 f"fits 1 and {number} differ in their response, their rows or their weights"
             )

@@ -153,14 +153,14 @@ def best_subsets(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Table:
-    """The subset of terms with the least RSS, for each size. `cp` and `bic` are those of `leaps`."""
+    """For each size, the terms with the least RSS. `cp` and `bic` are those of `leaps`."""
     found = digest(
         gather(X, y, intercept, degree, make_options(weights, counts, missing, threads, progress))
     )
     layout, factor = found.design.layout, found.factor()
     if len(layout) > MAX_SUBSET_TERMS:
         raise DataError(
-            f"best_subsets takes at most {MAX_SUBSET_TERMS} terms, and this model has {len(layout):,}. "
+            f"best_subsets takes at most {MAX_SUBSET_TERMS} terms, not {len(layout):,}. "
             "Use stepwise or lasso"
         )
     size = (

@@ -23,7 +23,9 @@ from lineal.models.least_squares import fit_least_squares, ols
 from lineal.results.fit import Fit
 from lineal.results.prediction import block_errors
 from lineal.selection.splitting import take_rows
-from lineal.text import number, plural, quote
+from lineal.text import error_line, plural, quote
+
+_NOT_A_MODEL = "model must be a function that returns a lineal fit, such as lineal.lasso"
 
 
 class Validation:
@@ -53,9 +55,8 @@ class Validation:
         return make_table({"fold": list(self._labels), "n": counts, **scores}, self._as_pandas)
 
     def __repr__(self) -> str:
-        scores = f"RMSE {number(self.rmse)}, MAE {number(self.mae)}, MAPE {number(self.mape)}"
         skipped = f", {self.n_skipped:,} skipped for unseen levels" if self.n_skipped else ""
-        return f"Cross-validation on {plural(self.n, 'row')}{skipped}: {scores}, R-squared {number(self.r2)}"
+        return f"Cross-validation on {plural(self.n, 'row')}{skipped}: {error_line(self)}"
 
 
 def _scores(sums: ErrorSums) -> tuple[float, float, float, float]:
@@ -101,8 +102,8 @@ def fold_errors(
     if found.data is None or not can_read or not (needs_rows or lacking):
         for name, labels in (lacking or {}).items():
             raise DataError(
-                f"the level {quote(labels[0])} of {quote(name)} occurs in only one fold, and its rows "
-                "cannot be skipped without reading them again. Cross-validate on the data itself"
+                f"the level {quote(labels[0])} of {quote(name)} occurs in only one fold, and "
+                "skipping its rows needs another read. Cross-validate on the data itself"
             )
         return [fold.sums for fold in folds]
     place = {label: number for number, label in enumerate(found.ledger.groups or ())}
@@ -190,11 +191,13 @@ def _by_refitting(
     if len(order) < 2:
         raise DataError("cross-validation needs rows in at least two folds")
 
+    given_sides: dict[str, Any] = {"weights": options.weights, "counts": options.counts}
+
     def part(is_chosen: Array) -> tuple[Any, Any, dict[str, Any]]:
         rows = np.flatnonzero(is_chosen)
         sides = {
             name: given if isinstance(given, str) else given[rows]
-            for name, given in zip(("weights", "counts"), options)
+            for name, given in given_sides.items()
             if given is not None
         }
         sides |= {"missing": "drop"} if options.drops_missing else {}
@@ -211,15 +214,10 @@ def _by_refitting(
         X, y, sides = part(ids != k)
         fit = model(X, y, **sides, **keywords)
         if not isinstance(fit, Fit):
-            raise TypeError(
-                "model must be a function that returns a lineal fit, such as lineal.lasso"
-            )
+            raise TypeError(_NOT_A_MODEL)
         X, y, sides = part(ids == k)
-        sums.append(
-            fit._errors(
-                *((X, y) if source.is_matrix else (y, None)), make_options(**sides), "nan", False
-            )
-        )
+        X, y = (X, y) if source.is_matrix else (y, None)
+        sums.append(fit._errors(X, y, make_options(**sides), "nan", False))
     return Validation(labels, sums, sum(count for _, count in pieces), source.is_pandas)
 
 
@@ -243,6 +241,8 @@ def cross_validate(
 
     Further keywords go to `model`.
     """
+    if not callable(model):
+        raise TypeError(_NOT_A_MODEL)
     is_loo = isinstance(folds, str) and folds == "loo"
     split, groups = Folds.given(10 if is_loo else folds, seed)
     data = gather(

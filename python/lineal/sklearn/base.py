@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
@@ -38,8 +38,9 @@ class Estimator:
     fit_intercept: bool
     coef_: Array
     intercept_: Any
+    result_: Any  # the lineal fit, or one per target
     _has_many_targets = True
-    _unsupported: dict[str, Any] = {}  # noqa: RUF012  # parameters that must keep these values
+    _unsupported: ClassVar[dict[str, Any]] = {}  # parameters that must keep these values
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]

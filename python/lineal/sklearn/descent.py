@@ -1,7 +1,7 @@
 """SGDRegressor."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import linear_model
@@ -24,7 +24,7 @@ class SGDRegressor(Estimator, linear_model.SGDRegressor):
     """
 
     _has_many_targets = False
-    _unsupported = {
+    _unsupported: ClassVar = {
         "loss": "squared_error",
         "early_stopping": False,
         "warm_start": False,

@@ -107,7 +107,7 @@ class LinearRegression(_Incremental, linear_model.LinearRegression):
         self.rank_ = fits[0].rank - self.fit_intercept
         self.__dict__.pop("singular_", None)
 
-    def _store(self, *arguments: Any) -> None:  # type: ignore[override]
+    def _store(self, *arguments: Any) -> None:
         self.__dict__.pop("rank_", None)
         super()._store(*arguments)
 

@@ -24,6 +24,8 @@ class _Descent(Estimator):
     tol: float
     max_iter: int
     positive: bool
+    dual_gap_: Any
+    n_iter_: Any
 
     def _penalty(self, width: int, l1_ratio: float) -> Penalty:
         return Penalty.checked(

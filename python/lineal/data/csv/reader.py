@@ -151,14 +151,14 @@ class _BlockParser:
 class CsvSource(Source):
     def __init__(self, file: Any, options: CsvOptions) -> None:
         is_path = isinstance(file, str)
-        self._file = os.path.abspath(file) if is_path else file
+        self.path = os.path.abspath(file) if is_path else file
         self._name = quote(os.path.basename(file)) if is_path else "the input"
         self._options = options
         self.is_repeatable = is_path and os.path.isfile(file)
         self._unread: list[_OpenFile] = []
 
     def _open(self) -> _OpenFile:
-        return _OpenFile(self._file, self._name, self._options)
+        return _OpenFile(self.path, self._name, self._options)
 
     @lazy
     def _header(self) -> list[str]:

@@ -28,8 +28,9 @@ class RecordBlock:
         return b"".join(self.text[start:end] for start, end in zip(edges[::2], edges[1::2]))
 
     def locate(self, row: int) -> str:
-        line = self.first_line + _core.record_lines(self.text, self.separator)[row]
-        return f"line {line} of {self.name}"
+        lines = _core.record_lines(self.text, self.separator)
+        offset = lines[row] if len(lines) == self.count else row  # one column keeps empty lines
+        return f"line {self.first_line + offset} of {self.name}"
 
 
 def record_blocks(
@@ -37,10 +38,15 @@ def record_blocks(
 ) -> Iterator[RecordBlock]:
     """`line` is the number of the first line in `chunks`."""
     rest = b""
-    for chunk in itertools.chain(chunks, [b"\n"]):
+    for chunk, following in itertools.pairwise(itertools.chain(filter(None, chunks), [b""])):
+        if not following and not chunk.endswith(b"\n"):
+            chunk += b"\n"
         cut = chunk.rfind(b"\n") + 1
         text = b"".join([rest, memoryview(chunk)[:cut]]) if cut else b""
         rest = chunk[cut:] if cut else rest + chunk
+        if num_fields == 1:  # an empty line is then a missing value, unless nothing follows it
+            end = text.find(b"\n", len(text.rstrip())) + 1 if text.strip() else 0
+            text, rest = text[:end], text[end:] + rest
         scan = _core.scan_records(text, separator, num_fields)
         if scan.has_stray_quote:
             text, unfinished = _requote(text, separator, line, name)
@@ -52,7 +58,13 @@ def record_blocks(
                 f"{num_fields}. If the file was misread, set separator= or skip="
             )
         text, rest = text[: scan.end], text[scan.end :] + rest
-        if scan.num_records:
+        if num_fields == 1 and scan.blank:
+            edges = [0, *scan.blank, len(text)]
+            filled = b'""\n'.join(text[start:end] for start, end in zip(edges[::2], edges[1::2]))
+            yield RecordBlock(
+                filled, [], scan.num_records + len(scan.blank) // 2, line, separator, name
+            )
+        elif scan.num_records:
             yield RecordBlock(text, scan.blank, scan.num_records, line, separator, name)
         line += scan.num_lines
         if len(rest) > MAX_RECORD_BYTES:
@@ -60,7 +72,7 @@ def record_blocks(
                 f"the record at line {line} of {name} is longer than the limit of "
                 f"{MAX_RECORD_BYTES >> 20} MB. It may have a quote that is never closed"
             )
-    if rest:
+    if rest.strip():
         raise DataError(f"line {line} of {name} opens a quote that is never closed")
 
 
