@@ -17,19 +17,19 @@ if TYPE_CHECKING:
     from lineal.errors import FormulaError as FormulaError
     from lineal.loading import load as load
     from lineal.models.accumulator import Accumulator as Accumulator
-    from lineal.models.accumulator import RunningLine as RunningLine
     from lineal.models.accumulator import accumulate as accumulate
     from lineal.models.grouped import ols_by as ols_by
     from lineal.models.least_squares import ols as ols
     from lineal.models.many import ols_many as ols_many
     from lineal.models.many import ols_rolling as ols_rolling
+    from lineal.models.online import SGD as SGD
     from lineal.models.penalized import elastic_net as elastic_net
     from lineal.models.penalized import lasso as lasso
     from lineal.models.penalized import lasso_path as lasso_path
     from lineal.models.penalized import ridge as ridge
     from lineal.models.robust import huber as huber
     from lineal.models.robust import quantile as quantile
-    from lineal.models.sgd import SGD as SGD
+    from lineal.models.running_line import RunningLine as RunningLine
     from lineal.models.sgd import sgd as sgd
     from lineal.results.fit import Fit as Fit
     from lineal.selection.comparison import compare as compare
@@ -50,13 +50,15 @@ _NAMES_IN = {
     "data.opening": ("csv",),
     "errors": ("CollinearityWarning", "ConvergenceWarning", "DataError", "FormulaError"),
     "loading": ("load",),
-    "models.accumulator": ("Accumulator", "RunningLine", "accumulate"),
+    "models.accumulator": ("Accumulator", "accumulate"),
     "models.grouped": ("ols_by",),
     "models.least_squares": ("ols",),
     "models.many": ("ols_many", "ols_rolling"),
     "models.penalized": ("elastic_net", "lasso", "lasso_path", "ridge"),
     "models.robust": ("huber", "quantile"),
-    "models.sgd": ("SGD", "sgd"),
+    "models.online": ("SGD",),
+    "models.running_line": ("RunningLine",),
+    "models.sgd": ("sgd",),
     "results.fit": ("Fit",),
     "selection.comparison": ("compare",),
     "selection.degrees": ("select_degree",),

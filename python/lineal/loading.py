@@ -4,8 +4,9 @@ import os
 from typing import Any
 
 from lineal import storage
-from lineal.models.accumulator import Accumulator, RunningLine
-from lineal.models.sgd import SGD
+from lineal.models.accumulator import Accumulator
+from lineal.models.online import SGD
+from lineal.models.running_line import RunningLine
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.penalized import DescentFit, PenalizedFit
 from lineal.results.robust import HuberFit, QuantileFit

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +15,9 @@ from lineal.fitting.arguments import bind, new_rows, observe, one_row_as_batch
 from lineal.fitting.digest import Accumulated, Folds, Snapshot, read_ledger
 from lineal.fitting.ledger import Ledger
 from lineal.fitting.observations import Observations
-from lineal.fitting.one_row import RowEncoder, is_named_row, name_row, values_getter
+from lineal.fitting.one_row import is_named_row
 from lineal.fitting.options import Options, make_options
+from lineal.fitting.run import Run
 from lineal.formula.design import formula_from_state, formula_state
 from lineal.formula.formula import Formula
 from lineal.formula.learning import refuse_learning
@@ -31,62 +31,6 @@ from lineal.text import plural, printable
 MAX_DEFAULT_FOLD_WIDTH = 500
 # Rows added singly join the tree in runs this long, which bounds the error of adding in sequence.
 _RUN = 128
-
-
-class _Run:
-    """The latest rows that came one at a time, in the columns of an earlier ledger."""
-
-    def __init__(self, formula: Formula, like: Ledger, decay: float) -> None:
-        self._formula = formula
-        self._like = like
-        self._decay = decay
-        self.factor = _core.Factor(*reversed(like.factors[0].means_high.shape))
-        self.count = 0
-        is_plain = formula.has_only_columns and formula.response.is_column and not like.levels
-        self._inputs_of = values_getter(formula.inputs) if is_plain else None
-        self._encoder = RowEncoder(formula, like.levels)
-
-    def add(self, row: Any, response: Any) -> bool:
-        """False, with nothing changed, if the row needs the general path."""
-        level = 0
-        try:
-            if self._inputs_of is None:
-                row, response, level = self._encode(row, response)
-            elif type(row) is dict:
-                response = row[self._formula.response.name] if response is None else response
-                row = self._inputs_of(row)
-        except LookupError:
-            return False
-        if not self.factor.add_row(row, response, self._decay, level):
-            return False
-        self.count += 1
-        return True
-
-    def _encode(self, row: Any, response: Any) -> tuple[list[float], Any, int]:
-        formula, like = self._formula, self._like
-        if not (type(row) is dict or isinstance(response, int | float)):
-            raise LookupError
-        named = name_row(formula, row)
-        if response is not None:
-            named = {**named, formula.response.inputs[0]: response}
-        values, level = [0.0] * len(like.keys), 0
-        entries = self._encoder.entries(named)
-        entries.append(
-            (((formula.response.name, 0),), self._encoder.parts(formula.response, named)[0][1])
-        )
-        for key, value in entries:
-            if (column := like.column_of[key]) < len(values):
-                values[column] = value
-            else:
-                level = column - len(values)
-        return values[:-1], values[-1], level
-
-    def ledger(self) -> Ledger:
-        factors = _core.Factors([self.factor])
-        return replace(self._like, factors=factors, num_rows=self.count, dropped={}, n_dropped=0)
-
-    def restart(self) -> None:
-        self.factor, self.count = _core.Factor(self.factor.width, len(self.factor.weights)), 0
 
 
 class Accumulator(Accumulated, Saveable):
@@ -129,7 +73,7 @@ class Accumulator(Accumulated, Saveable):
         self._formula: Formula | None = None  # settled by the first rows
         self._cascade = Cascade(self._merger())
         self._total: Ledger | None = None  # of the cascade, once asked for
-        self._run: _Run | None = None
+        self._run: Run | None = None
 
     @classmethod
     def holding(cls, formula: Formula, factor: _core.Factor) -> Self:
@@ -212,7 +156,7 @@ class Accumulator(Accumulated, Saveable):
             like = like.spread_like(
                 [*(key for key in like.keys if key != response), response], like.levels
             )
-        self._run = _Run(formula, like, 0.5 ** (1 / self._half_life) if self._half_life else 1.0)
+        self._run = Run(formula, like, self._half_life)
 
     def _settled(self) -> Ledger | None:
         if self._total is None and self._cascade.parts:
@@ -302,9 +246,7 @@ class Accumulator(Accumulated, Saveable):
         self._cascade = Cascade(self._merger(), parts)
         if state["run"] and self._formula:
             ledger = Ledger.from_state(state["run"])
-            self._run = _Run(
-                self._formula, ledger, 0.5 ** (1 / self._half_life) if self._half_life else 1.0
-            )
+            self._run = Run(self._formula, ledger, self._half_life)
             self._run.factor, self._run.count = ledger.factors[0], ledger.num_rows
         return self
 
@@ -346,42 +288,3 @@ def accumulate(
     options = make_options(weights, counts, missing, threads, progress)
     accumulator._absorb(observe(X, y, intercept, degree, options))
     return accumulator
-
-
-class RunningLine(Accumulator):
-    """Simple regression in constant memory. `add(x, y)` takes scalars or arrays.
-
-    A value that the rows so far do not determine is NaN.
-    """
-
-    kind = "running_line"
-
-    def __init__(
-        self, *, half_life: float | None = None, missing: str = "raise", threads: int | None = None
-    ) -> None:
-        super().__init__(half_life=half_life, missing=missing, threads=threads)
-        self._formula = observe(np.empty(0), np.empty(0), True, 1, Options()).reader.formula
-
-    def _line(self) -> tuple[float, float, float]:
-        ledger = self._ledger()
-        if ledger is None or ledger.is_empty:
-            return math.nan, math.nan, math.nan
-        solution = _core.solve(ledger.factors[0], True, 1)
-        intercept, slope = solution.coefficients().tolist()
-        if math.isnan(slope):
-            return math.nan, math.nan, math.nan
-        explained = abs(float(solution.effects()[0]))
-        correlation = min(explained / solution.total_norm, 1) if solution.total_norm else math.nan
-        return intercept, slope, math.copysign(correlation, slope)
-
-    @property
-    def intercept(self) -> float:
-        return self._line()[0]
-
-    @property
-    def slope(self) -> float:
-        return self._line()[1]
-
-    @property
-    def correlation(self) -> float:
-        return self._line()[2]

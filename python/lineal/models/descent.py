@@ -6,9 +6,13 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
+from lineal.data.arrays import SparseSource
 from lineal.errors import check_choice, check_number, check_whole
+from lineal.fitting.block import Block
 from lineal.fitting.held import SparseRows
-from lineal.fitting.plane import Plane
+from lineal.fitting.observations import Observations
+from lineal.fitting.plane import Plane, residual_norm
+from lineal.formula.design import numeric_design
 from lineal.models.scaling import Scaling
 
 _DECAY_POWERS = {"constant": 0.0, "inverse_sqrt": 0.5, "inverse": 1.0}
@@ -128,3 +132,34 @@ def auto_batch_size(rows: _core.Rows | SparseRows | None) -> int:
         return 32
     count, width = rows.matrix.shape
     return max(32, width * count // max(1, 2 * rows.matrix.nnz))
+
+
+class NumericRows(NamedTuple):
+    """Numeric rows in memory, and their scaling, with no factor formed."""
+
+    rows: _core.Rows | SparseRows
+    block: Block
+    scaling: Scaling
+
+    @classmethod
+    def read(cls, data: Observations, standardize: bool) -> "NumericRows":
+        formula = data.reader.formula
+        rows: _core.Rows | SparseRows
+        if isinstance(data.source, SparseSource):
+            rows = SparseRows.read(data)
+            rows = rows._replace(matrix=rows.matrix.tocsr())
+            block, (weight, means, squares) = rows.block, rows.moments()
+        else:
+            block = next(data.using(design=numeric_design(formula)).blocks())
+            data.check_sides(block.batch.count)
+            rows = block.rows
+            weight, means, squares = _core.column_moments(rows)
+            if not np.isfinite(squares).all():
+                block.explain_overflow()
+        deviations = np.sqrt(squares / (weight or 1))
+        return cls(rows, block, Scaling(weight, means, deviations, formula.intercept, standardize))
+
+    def residual_norm(self, plane: Plane) -> float:
+        if isinstance(self.rows, SparseRows):
+            return self.rows.residual_norm(plane)
+        return residual_norm(plane, self.block)

@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from lineal.common import Array
 from lineal.fitting.options import Options
 from lineal.models.descent import Settings
-from lineal.models.sgd import SGD, fit_by_descent
+from lineal.models.online import SGD
+from lineal.models.sgd import fit_by_descent
 from lineal.results.penalized import DescentFit
 from lineal.sklearn.base import Estimator
 
