@@ -8,6 +8,7 @@ CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.h)
 BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
 CORE_TESTS := tests/core tests/models
 WERROR ?= OFF
+ONLY ?= not sweep
 
 .PHONY: build demo test lint format bench sanitize clean
 build: .venv/built
@@ -56,9 +57,10 @@ format: .venv/group-lint
 bench: build .venv/group-test .venv/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --quiet -k "$(ONLY)"
 
+# Polars cannot be loaded under the thread sanitizer, so that run leaves out tests that read files.
 sanitize: build .venv/group-test
 	tools/sanitize.sh address,undefined $(CORE_TESTS)
-	tools/sanitize.sh thread $(CORE_TESTS)
+	tools/sanitize.sh thread tests/core --ignore tests/core/test_nist.py
 
 clean:
 	rm -rf .venv build dist benchmarks/data

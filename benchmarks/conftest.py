@@ -50,6 +50,17 @@ def _difference(ours, theirs):
     return np.nanmax(np.abs(ours - theirs)) / np.nanmax(np.abs(theirs))
 
 
+def _add_row(work, own, name, peer, target, difference=None):
+    verdict = f"{target:.3g}×{' **missed**' * (peer / own < target)}" if target else ""
+    shown = "" if difference is None else f"{difference:.0e}"
+    ROWS.append([work, _duration(own), name, _duration(peer), f"{peer / own:.3g}×", verdict, shown])
+
+
+@pytest.fixture
+def add_row():
+    return _add_row
+
+
 @pytest.fixture
 def race(benchmark):
     """`peers` maps a name to (call, target ratio). Calls return the answers to compare, or None."""
@@ -73,13 +84,8 @@ def race(benchmark):
             benchmark.pedantic(lambda: _repeated(ours, count), setup=run_peers, rounds=ROUNDS)
         own = benchmark.stats.stats.median / count
         for name, (theirs, _, _) in rivals.items():
-            peer, target = statistics.median(times[name]), peers[name][1]
             difference = None if theirs is None else _difference(answer, theirs)
-            verdict = f"{target:.3g}×{' **missed**' * (peer / own < target)}" if target else ""
-            shown = "" if difference is None else f"{difference:.0e}"
-            ROWS.append(
-                [work, _duration(own), name, _duration(peer), f"{peer / own:.3g}×", verdict, shown]
-            )
+            _add_row(work, own, name, statistics.median(times[name]), peers[name][1], difference)
             assert difference is None or difference <= tolerance
 
     return run

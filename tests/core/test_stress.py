@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lineal
@@ -41,6 +42,27 @@ def test_many_threads_add_to_one_accumulator():
     close(accumulator.fit().coef, lineal.ols(X, y).coef, 1e-12)
 
 
+def threaded_calls():
+    X, y = linear_data(n=60_000, p=8)
+    wide, short = linear_data(n=200, p=9000)
+    table = pd.DataFrame(X).assign(y=y, g=(np.arange(len(y)) % 300).astype(str))
+    return {
+        "levels": lambda threads: lineal.ols("y ~ .", table, cov="HC3", threads=threads).se,
+        "groups": lambda threads: lineal.ols_by("y ~ .", table, "g", threads=threads).se,
+        "rolling": lambda threads: lineal.ols_rolling(X, y, 900, threads=threads).se,
+        "folds": lambda threads: lineal.lasso(X, y, threads=threads).path.cv_mse,
+        "ridge": lambda threads: lineal.ridge(X, y, threads=threads).path.cv_mse,
+        "wide": lambda threads: lineal.lasso(wide, short, alphas=4, folds=3, threads=threads).coef,
+        "quantile": lambda threads: lineal.quantile(X, y, threads=threads).se,
+    }
+
+
+@pytest.mark.parametrize("name", threaded_calls())
+def test_no_solver_depends_on_the_thread_count(name):
+    call = threaded_calls()[name]
+    assert np.asarray(call(1)).tobytes() == np.asarray(call(4)).tobytes()
+
+
 def test_a_forked_child_fits_with_threads():
     X, y = linear_data(n=300_000)
     expected = lineal.ols(X, y, threads=2).coef
@@ -69,7 +91,7 @@ def long_calls():
         "metrics": lambda: lineal.metrics.mae(endless[1], endless[1]),
         "sgd": lambda: lineal.sgd(X, y, epochs=10**9),
         "lasso": lambda: [lineal.lasso_path(X, y, alphas=5000) for _ in range(10**6)],
-        "subsets": lambda: [lineal.best_subsets(X, noise) for _ in range(10**6)],
+        "subsets": lambda: [lineal.best_subsets(pd.DataFrame(X), noise) for _ in range(10**6)],
         "rolling": lambda: [lineal.ols_rolling(wide, y[:400], 300) for _ in range(10**6)],
         "quantile": lambda: [lineal.quantile(X, y) for _ in range(10**6)],
     }
