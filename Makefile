@@ -57,10 +57,10 @@ format: .venv/group-lint
 bench: build .venv/group-test .venv/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --quiet -k "$(ONLY)"
 
-# Polars cannot be loaded under the thread sanitizer, so that run leaves out tests that read files.
+# The thread sanitizer can neither load Polars nor start threads after a fork.
 sanitize: build .venv/group-test
 	tools/sanitize.sh address,undefined $(CORE_TESTS)
-	tools/sanitize.sh thread tests/core --ignore tests/core/test_nist.py
+	tools/sanitize.sh thread tests/core -k "not nist and not forked"
 
 clean:
 	rm -rf .venv build dist benchmarks/data

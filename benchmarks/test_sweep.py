@@ -13,11 +13,11 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from inputs import regression, with_constant
 from sklearn import linear_model, metrics, model_selection
 
 import lineal
 import lineal.sklearn
+from inputs import regression, with_constant
 
 
 def fastest(call, budget=0.25):

@@ -21,5 +21,5 @@ setarch --addr-no-randomize env \
   LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" \
   PYTHONPATH="$folder/site:$packages" OPENBLAS_NUM_THREADS=1 \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-  TSAN_OPTIONS=halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1 \
+  TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 \
   python -S -m pytest --quiet --capture=sys "$@"

@@ -44,7 +44,7 @@ def in_flags(message: str) -> str:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"{kind}: {printable(in_flags(str(message)))}", file=sys.stderr)
+    print(f"{kind}: {printable(in_flags(str(message)))}", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -49,12 +49,6 @@ class Descent(NamedTuple):
         zeros = np.zeros(len(scaling.means) - 1)
         return cls(settings, scaling, num_rows, (zeros, zeros, zeros, 0, 0))
 
-    def scales(self) -> Array:
-        """Steps are taken on columns of unit mean square, whatever the penalty applies to."""
-        scaling = self.scaling
-        sizes = np.hypot(scaling.spreads, scaling.means - scaling.centre)
-        return np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
-
     def _penalties(self, scales: Array) -> tuple[Array, Array]:
         multipliers = self.scaling.multipliers[:-1]
         units = np.divide(
@@ -63,7 +57,7 @@ class Descent(NamedTuple):
         return self.settings.l1 * scales[-1] * units, self.settings.l2 * units**2
 
     def options(self, auto_batch: int, is_centred: bool = False) -> _core.SgdOptions:
-        settings, scales = self.settings, self.scales()
+        settings, scales = self.settings, self.scaling.unit_scales
         is_full, is_automatic = settings.batch_size == "full", settings.learning_rate == "auto"
         named: dict[Any, Any] = {"auto": auto_batch, "full": 2**62}
         batch_size = named.get(settings.batch_size, settings.batch_size)
@@ -90,7 +84,7 @@ class Descent(NamedTuple):
         )
 
     def moved_to(self, raw_slopes: Array) -> "Descent":
-        scales = self.scales()
+        scales = self.scaling.unit_scales
         slopes = np.divide(
             raw_slopes * scales[-1],
             scales[:-1],
@@ -101,7 +95,7 @@ class Descent(NamedTuple):
         return self._replace(state=(slopes, slopes, gradient, *self.state[3:]))
 
     def plane(self) -> Plane:
-        scales, (_, slopes, gradient, _, _) = self.scales(), self.state
+        scales, (_, slopes, gradient, _, _) = self.scaling.unit_scales, self.state
         if self.settings.l1 and self.settings.batch_size != "full":
             # An average is never exactly zero. These are the slopes that would be at the optimum.
             slopes = np.where(np.abs(slopes + gradient) <= self._penalties(scales)[0], 0, slopes)
@@ -113,7 +107,7 @@ class Descent(NamedTuple):
         loss = residual_norm * residual_norm / (2 * self.scaling.weight)
         if not self.settings.l1 and not self.settings.l2:
             return loss
-        sizes = np.abs(plane.slopes[multipliers > 0] / multipliers[multipliers > 0])
+        sizes = np.abs(plane.slopes) / np.maximum(multipliers, 1e-300)
         return float(
             loss + self.settings.l1 * sizes.sum() + self.settings.l2 / 2 * (sizes**2).sum()
         )

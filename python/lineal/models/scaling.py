@@ -46,6 +46,12 @@ class Scaling:
             np.divide(1, sizes[:-1], out=scales[:-1], where=sizes[:-1] > 0)
         return scales
 
+    @lazy
+    def unit_scales(self) -> Array:
+        """What gives each centred column a mean square of one, whatever the penalty applies to."""
+        sizes = np.hypot(self.spreads, self.means - self.centre)
+        return np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+
     def pooled(self, other: "Scaling") -> "Scaling":
         weight = self.weight + other.weight
         share, gaps = other.weight / weight, other.means - self.means

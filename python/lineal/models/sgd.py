@@ -168,6 +168,7 @@ def fit_by_descent(
             norm = course.residual_norm(plane := descent.plane())
             return norm, descent.objective(plane, norm)
 
+    is_verified = settings.learning_rate == "auto" and course.design.width <= _MAX_FACTOR_WIDTH
     history: list[float] = []
     is_settled = False
     while len(history) < limit and not is_settled:
@@ -179,14 +180,10 @@ def fit_by_descent(
         elif settings.learning_rate != "auto":
             descent.refuse_divergence(loss, null_loss * (2 if len(history) + 1 == limit else 100))
         history.append(loss)
-        if tol is not None and len(history) >= 2 and descent.state[3] >= 200:
+        if tol is not None and len(history) >= 2 and (is_verified or descent.state[3] >= 200):
             is_settled = abs(history[len(history) // 2 - 1] - loss) <= tol * (loss + floor)
 
-    if (
-        tol is not None
-        and settings.learning_rate == "auto"
-        and course.design.width <= _MAX_FACTOR_WIDTH
-    ):
+    if is_verified and tol is not None:
         # Nearly dependent columns stall a descent in a way that no stopping rule can see.
         best = descent.moved_to(_minimiser(course.problem(), settings))
         best_norm, best_loss = measured(best)

@@ -36,7 +36,7 @@ class Estimator:
     """A subclass supplies `_fit`, which sets the fitted attributes."""
 
     fit_intercept: bool
-    coef_: Array
+    coef_: Any
     intercept_: Any
     result_: Any  # the lineal fit, or one per target
     _has_many_targets = True
@@ -125,6 +125,14 @@ class Estimator:
     def predict(self, X: Any) -> Array:
         if "coef_" not in self.__dict__:
             check_is_fitted(self, "coef_")
+        if type(self.coef_) is not np.ndarray:  # after sparsify(), or set by hand
+            slopes = (
+                self.coef_.toarray().ravel() if is_sparse(self.coef_) else np.asarray(self.coef_)
+            )
+            return (
+                validate_data(self, X, accept_sparse=_SPARSE, reset=False) @ slopes.T
+                + self.intercept_
+            )
         is_plain = (
             _is_plain(X, 2)
             and X.shape[1] == self.coef_.shape[-1]

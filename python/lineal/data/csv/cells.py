@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -48,7 +48,7 @@ class ColumnParser:
         if self._role == "raw":
             return cells
         if self.kind is None:
-            self._settle_kind(cells)
+            self.settle_kind(cells.drop_nulls().unique(maintain_order=True).head(_SAMPLE))
         if self.kind == "number" and self._role != "label":
             return self._numbers(cells, locate)
         codes, distinct = encode_text(cells)
@@ -71,16 +71,14 @@ class ColumnParser:
     def _is_gap(self, cell: str) -> bool:
         return cell in self._na or cell.lower() in spelling.MISSING
 
-    def _settle_kind(self, cells: pl.Series) -> None:
-        for part in (cells.head(_SAMPLE), cells):
-            distinct = part.drop_nulls().unique(maintain_order=True).head(_SAMPLE // 4)
-            values = [cell.strip(spelling.SPACES) for cell in distinct]
-            values = [cell for cell in values if not self._is_gap(cell)]
-            if kind := spelling.kind_of(values):
-                if self._options.date_format and self._formatted_date(values[0]) is not None:
-                    kind = "date"
-                self.kind = "number" if kind == "text" and self._role == "number" else kind
-                return
+    def settle_kind(self, cells: Iterable[str]) -> None:
+        """From some of the column's cells, unless they are all missing."""
+        values = [cell.strip(spelling.SPACES) for cell in dict.fromkeys(cells)]
+        values = [cell for cell in values if not self._is_gap(cell)]
+        if self.kind is None and (kind := spelling.kind_of(values)):
+            if self._options.date_format and self._formatted_date(values[0]) is not None:
+                kind = "date"
+            self.kind = "number" if kind == "text" and self._role == "number" else kind
 
     def _numbers(self, cells: pl.Series, locate: Locate) -> Array:
         text = cells.str.strip_chars(spelling.SPACES)

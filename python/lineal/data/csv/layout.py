@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     header_line: int  # the last line of the header, counted from 1
     decimal: str | None  # as the first rows show it
     point_may_group: bool  # as in a European file where every point is like that in 3.504
+    sample: list[list[str]]  # the first rows
 
 
 class _Record(NamedTuple):
@@ -51,7 +52,7 @@ def find_layout(head: str, options: CsvOptions, name: str) -> Layout:
     names = records[header].cells
     if options.names is not None and len(options.names) != len(names):
         raise DataError(f"names= lists {len(options.names)} columns, but {name} has {len(names)}")
-    cells = {cell for record in records[header + 1 :] for cell in record.cells}
+    cells = [cell for record in records[header + 1 :] for cell in record.cells]
     decimal = decimal_mark_shown(cells)
     could_group = separator == ";" and any(re.fullmatch(one_group("."), cell) for cell in cells)
     return Layout(
@@ -60,6 +61,7 @@ def find_layout(head: str, options: CsvOptions, name: str) -> Layout:
         records[header].last_line,
         decimal,
         decimal is None and could_group,
+        [record.cells for record in records[header + 1 :] if len(record.cells) == len(names)],
     )
 
 

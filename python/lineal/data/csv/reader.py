@@ -88,17 +88,12 @@ class _BlockParser:
         self._layout = layout
         self._fields = fields
         self._parsers = {request: ColumnParser(*request, layout, options) for request in fields}
+        for request, parser in self._parsers.items():
+            parser.settle_kind(row[fields[request]] for row in layout.sample)
         self._failures = 0
 
     def is_settled(self) -> bool:
         return all(parser.kind for parser in self._parsers.values())
-
-    def settle(self, block: RecordBlock) -> None:
-        """Learn the columns' kinds from the first rows, so that the rest parses at full speed."""
-        if block.count > 2000:
-            frame = self._read(block.filled_records(), {}, block, 1000)
-            for request, parser in self._parsers.items():
-                parser.parse(frame[str(self._fields[request])], block.locate)
 
     def parse(self, block: RecordBlock) -> Batch:
         text = block.filled_records()
@@ -106,7 +101,7 @@ class _BlockParser:
         as_text = {self._fields[request] for request, gap in gaps.items() if gap is None}
         direct = {self._fields[r]: gap for r, gap in gaps.items() if self._fields[r] not in as_text}
         try:
-            frame = self._read(text, direct if self._failures < 4 else {}, block)
+            frame = self._read(text, direct if self._failures < 8 else {}, block)
         except DataError:
             self._failures += 1
             frame = self._read(text, {}, block)
@@ -121,9 +116,7 @@ class _BlockParser:
         cells = pl.Series(dtype=pl.String)
         return Batch({request: p.parse(cells, str) for request, p in self._parsers.items()}, 0)
 
-    def _read(
-        self, text: bytes, numeric: dict[int, Any], block: RecordBlock, limit: int | None = None
-    ) -> pl.DataFrame:
+    def _read(self, text: bytes, numeric: dict[int, Any], block: RecordBlock) -> pl.DataFrame:
         """`numeric` maps the fields that Polars should parse to their spelling of missing."""
         if not self._fields:
             return pl.DataFrame()
@@ -138,12 +131,11 @@ class _BlockParser:
                 columns=sorted(set(self._fields.values())),
                 null_values={str(j): gap for j, gap in numeric.items() if gap} or None,
                 decimal_comma=has_comma and bool(numeric),
-                n_rows=limit,
             )
         except (pl.exceptions.PolarsError, OSError) as error:
             reason = str(error).splitlines()[0]
             raise DataError(f"cannot read the rows from {block.locate(0)}: {reason}") from None
-        if limit is None and len(frame) != block.count:
+        if len(frame) != block.count:
             raise DataError(f"the quotes or line ends after {block.locate(0)} are inconsistent")
         return frame
 
@@ -196,8 +188,6 @@ class CsvSource(Source):
 
             is_empty = True
             for block in opened.blocks():
-                if is_empty:
-                    parser.settle(block)
                 is_empty = False
                 waiting.append((pool.submit(parser.parse, block), opened.fraction_read()))
                 # Blocks overlap only once no column's kind still depends on their order.

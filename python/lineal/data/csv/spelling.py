@@ -21,6 +21,7 @@ PLAIN_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _DIGITS = rf"[.,]?\d(?:[\d.,]|{GROUP_SPACES}\d)*(?:[eE][-+]?\d+)?"
 _NUMBER_LIKE = re.compile(rf"[-+−(]?[$€£¥]?\s?[-+−]?{_DIGITS}\s?[%$€£¥)-]?|[-+]?(?i:inf(?:inity)?)")
 _WITH_UNIT = re.compile(rf"(?:[<>~≤≥]|[A-Z]{{3}}\s)?\s?[-+−]?{_DIGITS}\s?[^\d\s]{{0,5}}")
+_PLAIN_NUMBER = re.compile(PLAIN_NUMBER)
 _ISO_DATE = re.compile(ISO_DATE)
 _OTHER_DATE = re.compile(
     r"(?:\d{1,2}([/.-])\d{1,2}\1(?:\d\d){1,2}|\d{4}([/.-])\d{1,2}\2\d{1,2}"
@@ -55,6 +56,8 @@ def decimal_mark_shown(cells: Iterable[str]) -> str | None:
     for cell in cells:
         for mark, pattern in patterns.items():
             votes[mark] += mark in cell and pattern.fullmatch(cell) is not None
+        if abs(votes["."] - votes[","]) >= 50:
+            break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
@@ -66,6 +69,8 @@ def kind_of(distinct: Iterable[str]) -> str | None:
     cells = [cell for cell in distinct if cell.lower() not in MISSING]
     if not cells:
         return None
+    if all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        return "number"
     if all(cell.lower() in TRUTH for cell in cells):
         return "truth"
     if 2 * sum(bool(_ISO_DATE.fullmatch(c) or _OTHER_DATE.fullmatch(c)) for c in cells) > len(
