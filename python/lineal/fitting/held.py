@@ -94,16 +94,17 @@ class SparseRows(NamedTuple):
     def moments(self) -> tuple[float, Array, Array]:
         """As `_core.column_moments`: the weight, and the means and centred squares of [X y]."""
         matrix, weights, total = self.matrix.tocsc(), self.weights, float(self.weights.sum())
-        columns = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
-        entry_weights = weights.take(matrix.indices)
+        lengths = np.diff(matrix.indptr)
 
-        def by_column(values: Array) -> Array:
-            return np.bincount(columns, values, matrix.shape[1])
+        def weighted_sums(values: Array) -> Array:
+            return weights @ type(matrix)(
+                (values, matrix.indices, matrix.indptr), shape=matrix.shape
+            )
 
-        means = by_column(entry_weights * matrix.data) / total
-        squares = by_column(entry_weights * (matrix.data - means.take(columns)) ** 2)
-        has_zeros = np.diff(matrix.indptr) < matrix.shape[0]
-        squares += np.maximum(total - by_column(entry_weights), 0) * has_zeros * means**2
+        means = weighted_sums(matrix.data) / total
+        squares = weighted_sums((matrix.data - np.repeat(means, lengths)) ** 2)
+        weight_of_zeros = np.maximum(total - weighted_sums(np.ones(matrix.nnz)), 0)
+        squares += weight_of_zeros * (lengths < matrix.shape[0]) * means**2
         _, mean, square = _core.column_moments(
             _core.Rows([self.response], len(weights), weights, None, 0)
         )

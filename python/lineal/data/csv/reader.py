@@ -23,7 +23,7 @@ from lineal.data.source import MissingColumn, Source, numbered
 from lineal.errors import DataError
 from lineal.text import quote
 
-_BLOCKS_IN_FLIGHT = 2
+_BLOCKS_IN_FLIGHT = 3
 _HEAD_BYTES = 1 << 16
 
 
