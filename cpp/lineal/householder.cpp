@@ -57,19 +57,22 @@ void absorb_few_rows(RowMatrix& triangle, double* rows, Index num_rows, Index nu
     double* __restrict head = &triangle(k, 0);
     double squares = 0;
     for (Index i = 0; i < count; ++i) squares += square(rows[i * width + k]);
+    if (count == 1 && is_safe_square(squares) && std::abs(head[k]) < 1e140) {
+      // For one row, a rotation has a shorter chain of dependent steps.
+      const double norm = std::sqrt(madd(head[k], head[k], squares));
+      const double cosine = head[k] / norm, sine = rows[k] / norm;
+      head[k] = norm;
+      for (Index j = k + 1; j < width; ++j) {
+        const double top = head[j], bottom = rows[j];
+        head[j] = madd(cosine, top, sine * bottom);
+        rows[j] = madd(cosine, bottom, -sine * top);
+      }
+      continue;
+    }
     const Reflector reflector = make_reflector(head[k], squares, rows + k, count, width);
     if (reflector.tau == 0) continue;
     head[k] = reflector.diagonal;
     for (Index i = 0; i < count; ++i) rows[i * width + k] *= reflector.scale;
-    if (count == 1) {
-      const double tail = rows[k];
-      for (Index j = k + 1; j < width; ++j) {
-        const double step = -reflector.tau * madd(tail, rows[j], head[j]);
-        head[j] += step;
-        rows[j] = madd(step, tail, rows[j]);
-      }
-      continue;
-    }
     for (Index j = k + 1; j < width; ++j) {
       double dot = head[j];
       for (Index i = 0; i < count; ++i) dot = madd(rows[i * width + k], rows[i * width + j], dot);

@@ -111,11 +111,12 @@ class DenseBatches {
   LINEAL_INLINE void for_each_part(Index first, Index end, Visit visit) {
     while (first < end) {
       if (first < start_ || first >= start_ + count_) load_tile(first);
-      loader_.prefetcher().step();
       const Index stop = std::min(end, start_ + count_);
       for (; first + kRowStep <= stop; first += kRowStep) {
+        loader_.prefetcher().step();
         visit.template operator()<4>(values_ + first - start_, Packet{});
       }
+      if (first < stop) loader_.prefetcher().step();
       for (; first < stop; ++first) visit.template operator()<1>(values_ + first - start_, 0.0);
     }
   }
@@ -131,7 +132,8 @@ class DenseBatches {
     count_ = Index(index_.size());
     loader_.move_to({0, count_, index_.data()},
                     shuffle_.piece(first + count_, tile_rows_, next_index_));
-    loader_.prefetcher().pace(ceil_div(count_, options_.batch_size));
+    // Each block of rows is visited twice: for the gradient, and for the curvature.
+    loader_.prefetcher().pace(ceil_div(count_, kRowStep) * (options_.learning_rate > 0 ? 1 : 2));
     Tile& tile = loader_.design(options_.shift.data());
     for (Index j = 0; j <= num_slopes_; ++j) tile.values(1 + j) *= scales_[j];
     loader_.weigh(tile);

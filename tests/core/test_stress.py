@@ -53,6 +53,9 @@ def threaded_calls():
         "folds": lambda threads: lineal.lasso(X, y, threads=threads).path.cv_mse,
         "ridge": lambda threads: lineal.ridge(X, y, threads=threads).path.cv_mse,
         "wide": lambda threads: lineal.lasso(wide, short, alphas=4, folds=3, threads=threads).coef,
+        "sgd": lambda threads: (
+            lineal.sgd(*linear_data(n=110_000), epochs=3, threads=threads).loss_history
+        ),
         "quantile": lambda threads: lineal.quantile(X, y, threads=threads).se,
     }
 

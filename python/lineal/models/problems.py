@@ -72,9 +72,9 @@ class SparseProblem(Problem):
         assert self.sparse is not None
         matrix, scales = self.sparse.matrix, self.scaling.multipliers
         centre, unit = self.scaling.centre, np.sqrt(self.sparse.weights / self.scaling.weight)
-        values = (
-            matrix.data * unit.take(matrix.indices) * np.repeat(scales[:-1], np.diff(matrix.indptr))
-        )
+        values = np.repeat(scales[:-1], np.diff(matrix.indptr))
+        values *= matrix.data
+        values *= unit.take(matrix.indices) if np.ptp(unit) else unit[0]
         scaled = type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
         response = (self.sparse.response - centre[-1]) * unit * scales[-1]
         return scaled, (centre * scales)[:-1], response, unit * self.scaling.intercept

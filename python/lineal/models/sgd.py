@@ -1,6 +1,7 @@
 """Gradient descent over all the rows, epoch by epoch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,6 +145,20 @@ def _minimiser(problem: Problem, settings: Settings) -> Array:
     return solve(problem, penalty, np.array([alpha])).slopes[0]
 
 
+def _epochs(course: _Course, count: int) -> Iterator[Descent]:
+    descent = course.start
+    for _ in range(count):
+        for rows in course.epoch():
+            descent = descent.after(rows, course.options)
+        yield descent
+
+
+def _overlapped(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+    """As `map`, on a second thread, while this one produces the items."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.map(function, items)
+
+
 def fit_by_descent(
     data: Observations | Snapshot,
     settings: Settings,
@@ -163,18 +178,19 @@ def fit_by_descent(
         else check_whole("epochs", epochs, 1)
     )
 
-    def measured(descent: Descent) -> tuple[float, float]:
+    def measured(descent: Descent) -> tuple[Descent, float, float]:
         with np.errstate(all="ignore"):
             norm = course.residual_norm(plane := descent.plane())
-            return norm, descent.objective(plane, norm)
+            return descent, norm, descent.objective(plane, norm)
 
     is_verified = settings.learning_rate == "auto" and course.design.width <= _MAX_FACTOR_WIDTH
     history: list[float] = []
     is_settled = False
-    while len(history) < limit and not is_settled:
-        for rows in course.epoch():
-            descent = descent.after(rows, course.options)
-        norm, loss = measured(descent)
+    threads = course.data.reader.options.threads if course.data else 1
+    # Where no decision waits for an epoch's loss, it is measured while the next epoch runs.
+    overlaps = tol is None and settings.learning_rate == "auto" and descent.num_rows > 1e5
+    overlaps = overlaps and (threads or _core.default_threads()) > 1
+    for descent, norm, loss in (_overlapped if overlaps else map)(measured, _epochs(course, limit)):  # noqa: B007
         if settings.learning_rate != "auto" and settings.batch_size == "full":
             descent.refuse_divergence(loss, (history[-1] if history else null_loss) + floor)
         elif settings.learning_rate != "auto":
@@ -182,11 +198,13 @@ def fit_by_descent(
         history.append(loss)
         if tol is not None and len(history) >= 2 and (is_verified or descent.state[3] >= 200):
             is_settled = abs(history[len(history) // 2 - 1] - loss) <= tol * (loss + floor)
+            if is_settled:
+                break
 
     if is_verified and tol is not None:
         # Nearly dependent columns stall a descent in a way that no stopping rule can see.
         best = descent.moved_to(_minimiser(course.problem(), settings))
-        best_norm, best_loss = measured(best)
+        _, best_norm, best_loss = measured(best)
         if loss > (1 + _MAX_EXCESS * tol) * best_loss + floor:
             descent, norm, history[-1] = best, best_norm, best_loss
         is_settled = True

@@ -31,6 +31,12 @@ class Split(NamedTuple):
     weight: float
 
 
+def _residuals(rows: _core.Rows, centre: Array, slopes: Array) -> Array:
+    """One column per row of slopes. BLAS would leave its threads spinning on our cores."""
+    matrix = np.vstack([np.zeros(len(slopes)), -slopes.T, np.ones(len(slopes))])
+    return _core.transform(rows, centre, matrix)
+
+
 class Training:
     """The rows of a penalised fit, whole and by fold."""
 
@@ -65,7 +71,8 @@ class _TallTraining(Training):
             def errors(centre: Array, slopes: Array) -> Array:
                 bias = (test.means_high[0] - centre) * test.weights[0] ** 0.5
                 rows = np.vstack([test.triangle, bias])
-                return np.square(rows[:, :-1] @ slopes.T - rows[:, -1:]).sum(axis=0)
+                held_out = _core.Rows([rows], len(rows), None, None, 1)
+                return np.square(_residuals(held_out, np.zeros_like(centre), slopes)).sum(axis=0)
 
             return Split(
                 lambda: FactorProblem(
@@ -120,8 +127,7 @@ class _WideTraining(Training):
         def split(train: Array, test: Array) -> Split:
             def errors(centre: Array, slopes: Array) -> Array:
                 if self._sparse is None:
-                    matrix = np.vstack([np.zeros(len(slopes)), -slopes.T, np.ones(len(slopes))])
-                    residuals = _core.transform(block.part(test).rows, centre, matrix)
+                    residuals = _residuals(block.part(test).rows, centre, slopes)
                 else:
                     rows = self._sparse.take(test)
                     fitted = rows.matrix @ slopes.T + (centre[-1] - slopes @ centre[:-1])
