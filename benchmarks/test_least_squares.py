@@ -1,9 +1,14 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.stats
 from river import linear_model as river
 
 import lineal
+import lineal._core
 from inputs import regression, with_constant
 
 # Targets against lstsq, against solvers without standard errors, and against lstsq at κ = 1e8.
@@ -109,3 +114,23 @@ def test_one_addition(race, model, p):
     row, named = float(X[0, 0]) if p == 1 else X[0], dict(enumerate(X[0].tolist()))
     peers = {"river": (lambda: theirs.learn_one(named, value), 2)}
     race(f"`{model.__name__}.add`, one row of {p}", lambda: ours.add(row, value), peers)
+
+
+@pytest.mark.parametrize("level", lineal._core.LEVELS[1:])
+def test_other_instruction_levels(record, level):
+    script = """
+import timeit, numpy, lineal
+X = numpy.random.default_rng(0).random((500_000, 50))
+y = X[:, 0] ** 2
+print(numpy.median(timeit.repeat(lambda: lineal.ols(X, y).se, number=1, repeat=7)))
+"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"LINEAL_ISA": level}
+    )
+    record(f"`ols`, 500,000 × 50, {level}", f"{float(output) * 1000:.0f} ms", "", True)
+
+
+def test_ten_times_the_rows(race):
+    X, y = regression(20_000_000, 10)
+    peers = {"lineal, a tenth of the rows": (lambda: solve(X[:2_000_000], y[:2_000_000]), 1 / 12)}
+    race("`ols`, 20,000,000 × 10", lambda: solve(X, y), peers, 1e-2)
