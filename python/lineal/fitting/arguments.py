@@ -11,7 +11,7 @@ from lineal.data.opening import is_source, open_source
 from lineal.data.source import Source
 from lineal.data.values import as_array, is_instance
 from lineal.errors import DataError, FormulaError
-from lineal.fitting.observations import NUM_LEADING, BlockReader, Observations
+from lineal.fitting.observations import BlockReader, Observations, leading_bytes
 from lineal.fitting.one_row import is_named_row
 from lineal.fitting.options import DEFAULTS, Options
 from lineal.formula.formula import Formula, matrix_formula, polynomial_terms
@@ -26,9 +26,7 @@ def observe(
 ) -> Observations:
     if options is DEFAULTS and are_plain(X, y):  # a small fit cannot afford the general route
         formula = matrix_formula(X.shape[1], intercept, degree)
-        return Observations(
-            MatrixSource(X, y), BlockReader(formula, options), [y[:NUM_LEADING].tobytes()]
-        )
+        return Observations(MatrixSource(X, y), BlockReader(formula, options), [leading_bytes(y)])
     if y is None:
         raise TypeError("pass (X, y), or a formula and its data")
     if isinstance(X, (str, Formula)):
@@ -58,7 +56,7 @@ def bind(formula: Formula, source: Source, options: Options) -> Observations:
     if formula.learners:
         formula = learn(formula, source, options.counts, options.progress)
     response = source.response if isinstance(source, MatrixSource) else None
-    leading = [] if response is None else [response[:NUM_LEADING].tobytes()]
+    leading = [] if response is None else [leading_bytes(response)]
     return Observations(source, BlockReader(formula, options), leading)
 
 

@@ -103,6 +103,10 @@ class Block:
     def used_counts(self) -> Any:
         return 1.0 if self.counts is None else self.used(self.counts).astype(float, copy=False)
 
+    def total_weights(self) -> Array:
+        """Weight times count for each used row. Where there are neither, a view that stores one."""
+        return np.broadcast_to(self.used_weights() * self.used_counts(), self.num_used())
+
     def row_counts(self) -> tuple[int, int, Mapping[str, int]]:
         """The rows used, with their repeats; those dropped; and the drops by column."""
         n = self.num_used() if self.counts is None else round(self.used_counts().sum())
@@ -226,10 +230,7 @@ class Block:
     def _drop(self, gaps: dict[str, Array]) -> None:
         if not self.options.drops_missing:
             name = min(gaps, key=lambda name: gaps[name][0])
-            raise DataError(
-                f"{_called(name)} has a missing value at {self.batch.locate(int(gaps[name][0]))}. "
-                'Fill it in, or leave such rows out with missing="drop"'
-            )
+            raise missing_value(_called(name), self.batch.locate(int(gaps[name][0])))
         is_dropped = self.is_dropped = np.zeros(self.batch.count, bool)
         for rows in gaps.values():
             is_dropped[rows] = True
@@ -264,6 +265,13 @@ class Block:
             "the values, or the products that the formula makes of them, are too large for "
             "floating point. Rescale the largest columns"
         )
+
+
+def missing_value(what: str, place: str) -> DataError:
+    return DataError(
+        f"{what} has a missing value at {place}. "
+        'Fill it in, or leave such rows out with missing="drop"'
+    )
 
 
 def _called(name: str) -> str:

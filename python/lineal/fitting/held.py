@@ -79,7 +79,7 @@ class SparseRows(NamedTuple):
         block.check({f"x{j}": matrix[:, [j]].toarray()[:, 0] for j in suspects})
         if not block.num_used():
             raise no_rows(block.dropped)
-        weights = np.ones(block.num_used()) * block.used_weights() * block.used_counts()
+        weights = np.ascontiguousarray(block.total_weights())
         matrix = matrix if block.kept is None else matrix.tocsr()[block.kept]
         return cls(matrix.astype(float, copy=False), block.used_response(), weights, block)
 

@@ -18,7 +18,9 @@ from lineal.fitting.options import Options
 from lineal.formula.design import Design
 from lineal.formula.formula import Formula
 
-NUM_LEADING = 32
+
+def leading_bytes(response: Array) -> bytes:
+    return response[:32].tobytes()
 
 
 class BlockReader(NamedTuple):
@@ -62,7 +64,7 @@ class Observations(NamedTuple):
         """Sums cannot show that rows were reordered between passes, but the first rows can."""
         block = self.reader(batch)
         if batch.start == 0 and batch.count and block.response:
-            found = block.response[0][:NUM_LEADING].tobytes()
+            found = leading_bytes(block.response[0])
             if not self.leading:
                 self.leading.append(found)
             elif found[: len(self.leading[0])] != self.leading[0][: len(found)]:
@@ -96,6 +98,12 @@ class Observations(NamedTuple):
                 raise DataError(
                     f"{what} has {len(given):,} values, but the data has {count:,} rows"
                 )
+
+    def only_block(self) -> Block:
+        """All the rows of a source that delivers them in one batch."""
+        block = next(self.blocks())
+        self.check_sides(block.batch.count)
+        return block
 
     def collect(self, step: Callable[[Block], T]) -> list[T]:
         return self.reduce(lambda block: [step(block)], operator.add)

@@ -72,7 +72,7 @@ def _clustered(estimate: Estimate, rows: FittedRows) -> tuple[Array, int]:
 
     def step(block: Block, residuals: Array) -> tuple[list[str], Array]:
         clusters = block.groups[0].compact(block.kept)
-        residuals *= block.used_weights() * block.used_counts()
+        residuals *= block.total_weights()
         codes, count = block.used(clusters.codes), len(clusters.names)
         return clusters.names, _core.group_sums(block.rows, centre, residuals, codes, count)
 

@@ -144,8 +144,7 @@ class NumericRows(NamedTuple):
             rows = rows._replace(matrix=rows.matrix.tocsr())
             block, (weight, means, squares) = rows.block, rows.moments()
         else:
-            block = next(data.using(design=numeric_design(formula)).blocks())
-            data.check_sides(block.batch.count)
+            block = data.using(design=numeric_design(formula)).only_block()
             rows = block.rows
             weight, means, squares = _core.column_moments(rows)
             if not np.isfinite(squares).all():

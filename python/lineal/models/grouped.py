@@ -13,7 +13,7 @@ from lineal.data.batch import Labels
 from lineal.data.output import make_table
 from lineal.errors import DataError, FormulaError
 from lineal.fitting.arguments import observe
-from lineal.fitting.block import Block
+from lineal.fitting.block import Block, missing_value
 from lineal.fitting.digest import no_rows
 from lineal.fitting.ledger import BlockColumns, Ledger
 from lineal.fitting.options import make_options
@@ -30,10 +30,7 @@ def _groups_of(block: Block, by: Sequence[str], drops_missing: bool) -> tuple[Ar
     keyed = None if has_key.all() else np.flatnonzero(has_key)
     if keyed is not None and not drops_missing:
         place = block.batch.locate(int(has_key.argmin()))
-        raise DataError(
-            f"the key {quote_all(by)} has a missing value at {place}. "
-            'Fill it in, or leave such rows out with missing="drop"'
-        )
+        raise missing_value(f"the key {quote_all(by)}", place)
     parts: list[Labels] = [labels.compact(keyed) for labels in block.groups]
     codes, keys = parts[0].codes, list(parts[0].values or parts[0].names)
     for number, part in enumerate(parts[1:]):

@@ -42,7 +42,7 @@ class RowsProblem(Problem):
         self, block: Block, used: Array | None, intercept: bool, standardize: bool
     ) -> None:
         self._rows = block.rows if used is None else block.part(used).rows
-        weights = np.ones(block.num_used()) * block.used_weights() * block.used_counts()
+        weights = block.total_weights()
         self._weights = weights if used is None else weights[used]
         self.columns, means, deviations = _core.Columns.screened(self._rows, intercept, standardize)
         if not np.isfinite(deviations).all():

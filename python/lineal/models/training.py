@@ -122,7 +122,7 @@ class _WideTraining(Training):
         ids = block.used(self._folds.of(block)[0])
         if len(present := np.unique(ids)) < 2:
             raise DataError("cross-validation needs rows in at least two folds")
-        weights = np.ones(len(ids)) * block.used_weights() * block.used_counts()
+        weights = block.total_weights()
 
         def split(train: Array, test: Array) -> Split:
             def errors(centre: Array, slopes: Array) -> Array:
@@ -153,8 +153,7 @@ def training_data(
         return _WideTraining(data, sparse.block, sparse, folds, standardize)
     width = formula.matrix_width if formula.is_whole_matrix else len(formula.terms)
     if width and width > 64 and formula.has_only_columns and not isinstance(source, SparseSource):
-        block = next(data.blocks())
-        data.check_sides(block.batch.count)
+        block = data.only_block()
         if not block.num_used():
             raise no_rows(block.dropped)
         is_numeric = block.matrix is not None or not any(

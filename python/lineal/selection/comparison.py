@@ -42,7 +42,7 @@ def _is_nested(small: LeastSquaresFit, large: LeastSquaresFit) -> bool:
 
 
 def _weighted_residuals(block: Block, residuals: Array) -> Array:
-    return residuals * np.sqrt(block.used_weights() * block.used_counts())
+    return residuals * np.sqrt(block.total_weights())
 
 
 def _per_row(fit: LeastSquaresFit, values: Callable[[Block, Array], Array]) -> Array | None:
