@@ -1,6 +1,7 @@
 """Runs the manual's examples, and holds the code to the architecture that it describes."""
 
 import ast
+import json
 import os
 import re
 import shutil
@@ -11,11 +12,12 @@ from graphlib import TopologicalSorter
 import pytest
 
 import lineal
-from support import ROOT
+from support import REFERENCE, ROOT
 
 PAGES = {
     path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
+RELEASED = json.loads((REFERENCE / "examples_0.1.0.json").read_text())
 PACKAGE = ROOT / "python" / "lineal"
 
 
@@ -23,19 +25,25 @@ def examples(page, language):
     return "\n".join(re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "(?:python|sh)")])
-def test_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    commands = [line for line in examples(page, "sh").splitlines() if line.startswith("lineal ")]
+def run_examples(python, shell, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    commands = [line for line in shell.splitlines() if line.startswith("lineal ")]
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    for command in (
-        [sys.executable, "-c", examples(page, "python")],
-        ["sh", "-ec", "\n".join(commands)],
-    ):
+    for command in ([sys.executable, "-c", python], ["sh", "-ec", "\n".join(commands)]):
         result = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+            command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
         )
         assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "(?:python|sh)")])
+def test_examples_run(page, tmp_path):
+    run_examples(examples(page, "python"), examples(page, "sh"), tmp_path)
+
+
+@pytest.mark.parametrize("page", RELEASED)
+def test_the_released_examples_still_run(page, tmp_path):
+    run_examples("\n".join(RELEASED[page]["python"]), "\n".join(RELEASED[page]["sh"]), tmp_path)
 
 
 def test_the_reference_names_everything_public():
