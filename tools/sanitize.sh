@@ -5,12 +5,11 @@ set -euo pipefail
 sanitizers=$1
 shift
 folder=$PWD/build/sanitize-${sanitizers%%,*}
-level=$(python -c "from lineal._core import LEVEL; print(LEVEL)")
 
 pip install --quiet --no-build-isolation --no-deps --upgrade --target "$folder/site" . \
   -Cbuild-dir="$folder" -Ccmake.build-type=None -Cinstall.strip=false \
   -Ccmake.define.CMAKE_CXX_FLAGS="-O1 -g1 -DNDEBUG" \
-  -Ccmake.define.LINEAL_LEVELS="$level" -Ccmake.define.LINEAL_SANITIZE="$sanitizers"
+  -Ccmake.define.LINEAL_LEVELS=native -Ccmake.define.LINEAL_SANITIZE="$sanitizers"
 
 # Python itself is not instrumented, so the runtime must be loaded first. -S skips the hook of the
 # editable install. Leaks are not checked, as the interpreter frees little at exit.

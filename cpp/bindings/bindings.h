@@ -6,8 +6,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "lineal/groups.h"
-#include "lineal/parallel.h"
+#include "base/parallel.h"
+#include "factor/groups.h"
 
 PYBIND11_MAKE_OPAQUE(lineal::Factors)
 

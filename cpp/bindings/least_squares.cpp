@@ -1,89 +1,34 @@
 // Least-squares solutions, one at a time and many at once, and the fits that start from one.
-#include "lineal/least_squares.h"
-
 #include <numeric>
 
 #include "bindings/bindings.h"
-#include "lineal/many_fits.h"
-#include "lineal/refine.h"
-#include "lineal/robust.h"
-#include "lineal/subsets.h"
+#include "solvers/fit.h"
+#include "solvers/many_fits.h"
+#include "solvers/refine.h"
+#include "solvers/robust.h"
+#include "solvers/subsets.h"
 
 namespace lineal::bindings {
 namespace {
 
-struct Decomposed {
-  Factor factor;
-  Basis basis;
-};
-
-// One response's solution. Several responses share what was decomposed.
-struct BoundSolution : Solution {
-  BoundSolution(std::shared_ptr<const Decomposed> decomposed, Index response)
-      : shared(std::move(decomposed)), response(response) {
-    solve(basis(), factor(), response);
-  }
-  const Basis& basis() const { return shared->basis; }
-  const Factor& factor() const { return shared->factor; }
-  bool is_blurred() const { return needs_refinement(basis(), factor(), *this); }
-
-  std::shared_ptr<const Decomposed> shared;
-  Index response;
-};
-
-std::shared_ptr<const Decomposed> decompose(Factor factor, Index num_predictors, bool intercept,
-                                            const Indices* kept = nullptr) {
-  auto out = std::make_shared<Decomposed>();
-  out->factor = std::move(factor);
-  out->basis.decompose(out->factor, num_predictors, intercept, kept);
-  return out;
-}
-
-void require_solvable(const Factor& factor, Index num_predictors) {
+Fit solve_factor(const Factor& factor, Index num_predictors, bool intercept, int num_threads,
+                 const Indices* kept) {
   require(factor.num_levels() == 1 && num_predictors >= 0 && num_predictors < factor.width(),
           "expected a one-level factor with a response");
-}
-
-BoundSolution solve_factor(const Factor& factor, bool intercept, int num_threads) {
-  const Index last = factor.width() - 1;
-  require_solvable(factor, last);
-  return run(num_threads, cube(last),
-             [&] { return BoundSolution(decompose(factor, last, intercept), last); });
-}
-
-// The whole of an in-memory fit in one call. Returns nothing if some value is not finite.
-std::optional<BoundSolution> solve_rows(const BoundRows& rows, bool intercept, bool householder) {
-  return run(rows, [&]() -> std::optional<BoundSolution> {
-    Factor factor = factorize(rows, rows.span, method_of(householder));
-    if (!factor.is_finite()) return {};
-    BoundSolution solution(decompose(std::move(factor), rows.width - 1, intercept), rows.width - 1);
-    if (solution.is_blurred()) refine(rows, solution.basis(), solution.factor(), solution);
-    return solution;
-  });
-}
-
-std::vector<BoundSolution> solve_many(const Factor& factor, Index num_predictors, bool intercept,
-                                      int num_threads) {
-  require_solvable(factor, num_predictors);
-  return run(num_threads, cube(factor.width()), [&] {
-    const auto decomposed = decompose(factor, num_predictors, intercept);
-    std::vector<BoundSolution> solutions;
-    for (Index j = num_predictors; j < factor.width(); ++j) solutions.emplace_back(decomposed, j);
-    return solutions;
-  });
+  return run(num_threads, cube(factor.width()),
+             [&] { return Fit(factor, num_predictors, intercept, kept); });
 }
 
 // A saved fit keeps its rank decision and its refined digits, whatever machine opens it.
-BoundSolution restore(const Factor& factor, bool intercept, const Vector& coefficients,
-                      double residual_norm, double total_norm) {
+Fit restore(const Factor& factor, bool intercept, const Vector& coefficients, double residual_norm,
+            double total_norm) {
   const Index last = factor.width() - 1;
-  require_solvable(factor, last);
   require(coefficients.size() == last + intercept, "expected one coefficient per column");
   Indices kept;
   for (Index j = 0; j < last; ++j) {
     if (!std::isnan(coefficients[intercept + j])) kept.push_back(j);
   }
-  BoundSolution solution(decompose(factor, last, intercept, &kept), last);
+  Fit solution = solve_factor(factor, last, intercept, 0, &kept);
   solution.coefficients = coefficients;
   solution.residual_norm = residual_norm;
   solution.total_norm = total_norm;
@@ -107,18 +52,19 @@ py::tuple fit_table(Index count, Index size, int num_threads, Fill fill) {
   return py::make_tuple(coefficients, errors, r_squared, observations, df_residual);
 }
 
-template <auto Fit>
-py::tuple robust_fit(const BoundRows& rows, const BoundSolution& start, double parameter,
-                     double tolerance, Index max_iterations) {
+template <auto Solver>
+py::tuple robust_fit(const BoundRows& rows, const Fit& start, double parameter, double tolerance,
+                     Index max_iterations) {
   require(rows.width == start.factor().width(), "the rows are not those of the fit");
-  const RobustFit fit = run(
-      rows, [&] { return Fit(rows, start.basis(), start, parameter, tolerance, max_iterations); });
+  const RobustFit fit = run(rows, [&] {
+    return Solver(rows, start.basis(), start, parameter, tolerance, max_iterations);
+  });
   return py::make_tuple(fit.coefficients, fit.residuals, fit.iterations, fit.remaining, fit.scale);
 }
 
 void register_solution(py::module_& module) {
-  using Self = const BoundSolution&;
-  py::class_<BoundSolution>(module, "Solution")
+  using Self = const Fit&;
+  py::class_<Fit>(module, "Solution")
       .def_static("restore", restore)
       .def_readonly("residual_norm", &Solution::residual_norm)
       .def_readonly("total_norm", &Solution::total_norm)
@@ -144,23 +90,35 @@ void register_solution(py::module_& module) {
            })
       .def("effects",
            [](Self s) -> Vector {
-             return s.basis().triangle.col(s.response).head(s.basis().num_kept());
+             return s.basis().triangle.col(s.response()).head(s.basis().num_kept());
            })
       .def("factor",
            [](Self s) {
-             Indices columns(s.basis().num_predictors + 1, s.response);
+             Indices columns(s.basis().num_predictors + 1, s.response());
              std::iota(columns.begin(), columns.end() - 1, 0);
              return s.factor().select(columns);
            })
-      .def("needs_refinement", &BoundSolution::is_blurred)
-      .def("refined", [](BoundSolution solution, const BoundRows& rows) {
+      .def("of_response",
+           [](Self s, Index column) {
+             require(column >= s.basis().num_predictors && column < s.factor().width(),
+                     "no such response");
+             return s.of_response(column);
+           })
+      .def("needs_refinement", [](Self s) { return needs_refinement(s.basis(), s.factor(), s); })
+      .def("refined", [](Fit solution, const BoundRows& rows) {
         require(rows.width == solution.basis().num_predictors + 1, "the rows are not the fit's");
-        run(rows, [&] { refine(rows, solution.basis(), solution.factor(), solution); });
+        run(rows, [&] { solution.refine_if_needed(rows); });
         return solution;
       });
-  module.def("solve", solve_factor);
-  module.def("solve_rows", solve_rows);
-  module.def("solve_many", solve_many);
+  module.def("solve", [](const Factor& factor, bool intercept, int num_threads) {
+    return solve_factor(factor, factor.width() - 1, intercept, num_threads, nullptr);
+  });
+  module.def("solve_leading", [](const Factor& factor, Index count, bool intercept, int threads) {
+    return solve_factor(factor, count, intercept, threads, nullptr);
+  });
+  module.def("fit", [](const BoundRows& rows, bool intercept, bool householder) {
+    return run(rows, [&] { return fit(rows, {intercept, method_of(householder)}); });
+  });
 }
 
 }  // namespace

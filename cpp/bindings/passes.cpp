@@ -1,8 +1,8 @@
 // Passes over rows that return values per row, or sums over them.
 #include "bindings/bindings.h"
-#include "lineal/csv_records.h"
-#include "lineal/moments.h"
-#include "lineal/row_products.h"
+#include "csv/records.h"
+#include "passes/moments.h"
+#include "passes/row_products.h"
 
 namespace lineal::bindings {
 namespace {

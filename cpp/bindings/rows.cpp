@@ -1,6 +1,6 @@
 // Describes NumPy memory to the core, and predicts single rows without describing anything.
 #include "bindings/bindings.h"
-#include "lineal/column_reader.h"
+#include "rows/column_reader.h"
 
 namespace lineal::bindings {
 namespace {

@@ -1,8 +1,8 @@
 // Ridge, coordinate descent and gradient descent.
 #include "bindings/bindings.h"
-#include "lineal/coordinate_descent.h"
-#include "lineal/ridge.h"
-#include "lineal/sgd.h"
+#include "solvers/coordinate_descent.h"
+#include "solvers/ridge.h"
+#include "solvers/sgd.h"
 
 namespace lineal::bindings {
 namespace {

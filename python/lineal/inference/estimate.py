@@ -42,7 +42,10 @@ class Estimate:
         """The same fitted values, with the slopes shared among dependent columns."""
         kept, slopes = self.solution.kept(), self.slopes()
         aliased = sorted(set(range(len(slopes))) - set(kept))
-        fits = _core.solve_many(self.factor.select(kept + aliased), len(kept), self.intercept, 0)
+        shared = _core.solve_leading(
+            self.factor.select(kept + aliased), len(kept), self.intercept, 0
+        )
+        fits = map(shared.of_response, range(len(kept), len(slopes)))
         null_space = np.zeros((len(slopes), len(aliased)))
         null_space[kept] = np.nan_to_num([fit.coefficients()[self.intercept :] for fit in fits]).T
         null_space[aliased] = -np.eye(len(aliased))

@@ -85,12 +85,12 @@ def fit_least_squares(data: Observations | Snapshot, householder: bool = False) 
         refuse_width(matrix.shape[1], {})
     if options is DEFAULTS and len(matrix) and source.response is not None:
         rows = _core.Rows([matrix, source.response], len(matrix), None, None, 0)
-        if solution := _core.solve_rows(rows, formula.intercept, householder):
+        if solution := _core.fit(rows, formula.intercept, householder):
             return LeastSquaresFit(_design=numeric_design(formula), _solution=solution, _data=data)
     block = reader(matrix_batch(matrix, source.response))
     if not block.num_used():
         raise no_rows(block.dropped)
-    solution = _core.solve_rows(matrix_rows(block), formula.intercept, householder)
+    solution = _core.fit(matrix_rows(block), formula.intercept, householder)
     return LeastSquaresFit(
         _design=numeric_design(formula),
         _solution=solution or block.explain_overflow(),

@@ -140,9 +140,8 @@ def fit_many(X: Any, Y: Any, intercept: bool, degree: int, options: Any) -> Fits
             factor = (
                 _core.factorize(rows_with(some[:, is_clean]), False) if is_clean.any() else factor
             )
-        solutions = iter(
-            _core.solve_many(factor, width, found.design.formula.intercept, options.threads)
-        )
+        shared = _core.solve_leading(factor, width, found.design.formula.intercept, options.threads)
+        solutions = map(shared.of_response, range(width, factor.width))
         fits += [
             result(first + j, next(solutions) if clean else None)
             for j, clean in enumerate(is_clean)

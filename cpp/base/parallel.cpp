@@ -1,0 +1,108 @@
+#include "base/parallel.h"
+
+#include <cstdlib>
+#include <system_error>
+#include <thread>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace lineal {
+namespace {
+
+// Starting and joining a thread costs about a third of this.
+constexpr double kCyclesPerThread = 3e5;
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
+
+thread_local Job* current_job = nullptr;
+thread_local bool is_helper_thread = false;
+thread_local bool in_parallel_loop = false;
+
+}  // namespace
+
+Job::Job(int num_threads, bool (*is_interrupted)())
+    : outer_(current_job), num_threads_(num_threads), is_interrupted_(is_interrupted) {
+  current_job = this;
+}
+
+Job::~Job() { current_job = outer_; }
+
+int default_num_threads() {
+  for (const char* name : {"LINEAL_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    const char* text = std::getenv(name);
+    if (text && std::atoi(text) > 0) return std::atoi(text);
+  }
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, int(std::thread::hardware_concurrency()));
+}
+
+void check_interrupt() {
+  Job* job = current_job;
+  if (!job) return;
+  if (job->stopped_.load(std::memory_order_relaxed)) throw Interrupted{};
+  if (is_helper_thread || !job->is_interrupted_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < job->next_poll_) return;
+  const bool is_first_call = job->next_poll_ == decltype(now){};
+  job->next_poll_ = now + kPollInterval;
+  if (!is_first_call && job->is_interrupted_()) {
+    job->stopped_ = true;
+    throw Interrupted{};
+  }
+}
+
+void parallel_for(Index num_tasks, double cycles, const std::function<void(Index)>& task) {
+  Job* job = current_job;
+  Index num_threads = Index(std::min(double(num_tasks), cycles / kCyclesPerThread));
+  if (num_threads > 1 && !in_parallel_loop) {
+    const int allowed = job && job->num_threads_ > 0 ? job->num_threads_ : default_num_threads();
+    num_threads = std::min<Index>(num_threads, allowed);
+  }
+  if (num_threads <= 1 || in_parallel_loop) {
+    for (Index i = 0; i < num_tasks; ++i) {
+      if (i > 0) check_interrupt();
+      task(i);
+    }
+    return;
+  }
+
+  std::atomic<Index> next{0};
+  std::exception_ptr failure;
+  std::mutex mutex;
+  const auto work = [&] {
+    in_parallel_loop = true;
+    try {
+      for (Index i = next++; i < num_tasks; i = next++) {
+        check_interrupt();
+        task(i);
+      }
+    } catch (...) {
+      next = num_tasks;
+      const std::lock_guard lock(mutex);
+      if (!failure) failure = std::current_exception();
+    }
+    in_parallel_loop = false;
+  };
+  std::vector<std::thread> helpers;
+  helpers.reserve(num_threads - 1);
+  try {
+    while (Index(helpers.size()) + 1 < num_threads) {
+      helpers.emplace_back([&] {
+        current_job = job;
+        is_helper_thread = true;
+        work();
+      });
+    }
+  } catch (const std::system_error&) {
+    // The system has no more threads to give. Those that started do the same work.
+  }
+  work();
+  for (std::thread& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace lineal

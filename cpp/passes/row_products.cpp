@@ -1,0 +1,216 @@
+#include "passes/row_products.h"
+
+#include "rows/loader.h"
+#include "simd/kernels.h"
+
+namespace lineal {
+namespace {
+
+// The part of the centre that Loader::terms leaves in: that of the coded columns, after a zero.
+Vector coded_centre(const Rows& rows, const Vector& centre) {
+  Vector left_in = Vector::Zero(1 + rows.width);
+  for (const Term& term : rows.terms) {
+    for (const int32_t position : term.positions) {
+      if (position >= 0) left_in[1 + position] = centre[position];
+    }
+  }
+  return left_in;
+}
+
+// Where dummies dominate, a row's few non-zero values are cheaper than a dense product.
+bool is_sparse(const Rows& rows) { return rows.width > 48 && rows.width > 6 * rows.num_terms(); }
+
+// `matrix` for rows from Loader::terms.
+RowMatrix uncentred(const Rows& rows, const Vector& centre, RowMatrix matrix) {
+  const Vector left_in = coded_centre(rows, centre);
+  for (Index j = 1; j < matrix.rows(); ++j) matrix.row(0) -= left_in[j] * matrix.row(j);
+  return matrix;
+}
+
+// Calls visit(i, slots, values) with the non-zero entries of each z_i in the tile.
+template <class Visit>
+void for_each_sparse_row(const Rows& rows, Loader& loader, const Vector& centre, Visit visit) {
+  const Tile& tile = loader.terms(centre.data());
+  Indices slots(tile.num_columns());
+  Vector values(tile.num_columns());
+  for (Index i = 0; i < tile.num_rows(); ++i) {
+    slots[0] = 0;
+    values[0] = 1;
+    for (Index term = 0; term < rows.num_terms(); ++term) {
+      const Index position = rows.position(term, loader.piece()[i]);
+      slots[1 + term] = std::max<Index>(1 + position, 0);
+      values[1 + term] = position >= 0 ? tile.column(1 + term)[i] : 0;
+    }
+    visit(i, slots, values);
+  }
+}
+
+PassPlan compact_plan(const Rows& rows) {
+  return PassPlan(rows.span, rows.num_terms(), 2.0 * double(rows.num_terms() + 1))
+      .limit_tile(32 << 10);
+}
+
+PassPlan product_plan(const Rows& rows, Index num_columns) {
+  return PassPlan(rows.span, rows.width, double(rows.width + 1) * (2 + 0.1 * double(num_columns)))
+      .limit_tile(32 << 10);
+}
+
+// `by_term` holds the coefficients of the terms without codes. The others are looked up by row.
+void add_terms(const Rows& rows, Loader& loader, const Vector& centre, const Vector& coefficients,
+               const Vector& by_term, double* out) {
+  const Tile& tile = loader.terms(centre.data());
+  loader.prefetcher().pace(1);
+  loader.prefetcher().step();
+  add_combination(tile, 1, rows.num_terms(), by_term.data() + 1, out);
+  for (Index term = 0; term < rows.num_terms(); ++term) {
+    for (Index i = 0; rows.is_coded(term) && i < tile.num_rows(); ++i) {
+      const Index position = rows.position(term, loader.piece()[i]);
+      if (position >= 0) out[i] += tile.column(1 + term)[i] * coefficients[1 + position];
+    }
+  }
+}
+
+}  // namespace
+
+bool project(const Rows& rows, const Vector& centre, const Vector& coefficients, double* out) {
+  const Index num_terms = rows.num_terms();
+  Vector by_term = Vector::Zero(1 + num_terms);
+  by_term[0] = coefficients[0];
+  if (!rows.is_plain()) by_term[0] -= coded_centre(rows, centre).dot(coefficients);
+  for (Index term = 0; term < num_terms; ++term) {
+    if (!rows.is_coded(term)) by_term[1 + term] = coefficients[1 + rows.position(term, 0)];
+  }
+  std::atomic<bool> is_finite{true};
+  PassPlan plan = compact_plan(rows);
+  if (rows.is_plain()) plan.tile_rows = 2048, plan.prefetches = false;
+  for_each_tile(rows, plan, 1, [&](Tile& sums, Loader& loader, Index offset) {
+    const Span piece = loader.piece();
+    sums.resize(piece.count);
+    sums.values(0) = 0;
+    if (rows.is_plain()) {
+      loader.reader().add_combination(piece, centre.data(), by_term.data() + 1, sums.column(0));
+    } else {
+      add_terms(rows, loader, centre, coefficients, by_term, sums.column(0));
+    }
+    Array::Map(out + offset, piece.count) = sums.values(0) + by_term[0];
+    if ((sums.values(0) * 0).sum() != 0) is_finite = false;
+  });
+  return is_finite;
+}
+
+void transform(const Rows& rows, const Vector& centre, const RowMatrix* matrix, double* out) {
+  const Multiplier multiplier(matrix ? *matrix : RowMatrix());
+  const Index width = matrix ? matrix->cols() : rows.width;
+  for_each_tile(rows, product_plan(rows, multiplier.num_columns()), multiplier.num_columns(),
+                [&](Tile& product, Loader& loader, Index offset) {
+                  const Tile& tile = loader.design(centre.data());
+                  multiplier.apply(tile, product, loader.prefetcher());
+                  for (Index j = 0; j < width; ++j) {
+                    std::copy_n(matrix ? product.column(j) : tile.column(1 + j), tile.num_rows(),
+                                out + j * rows.span.count + offset);
+                  }
+                });
+}
+
+void squared_norms(const Rows& rows, const Vector& centre, const RowMatrix& matrix, double* out) {
+  if (is_sparse(rows) && rows.span.count > 2 * rows.width) {
+    const RowMatrix root = uncentred(rows, centre, matrix);
+    const RowMatrix form = root * root.transpose();
+    return for_each_tile(rows, compact_plan(rows), 0, [&](Tile&, Loader& loader, Index offset) {
+      for_each_sparse_row(rows, loader, centre,
+                          [&](Index i, const Indices& slots, const Vector& z) {
+                            double sum = 0;
+                            for (Index a = 0; a < z.size(); ++a) {
+                              for (Index b = 0; b < z.size(); ++b)
+                                sum += z[a] * z[b] * form(slots[a], slots[b]);
+                            }
+                            out[offset + i] = sum;
+                          });
+    });
+  }
+  const Multiplier multiplier(matrix);
+  for_each_tile(rows, product_plan(rows, matrix.cols()), matrix.cols(),
+                [&](Tile& product, Loader& loader, Index offset) {
+                  multiplier.apply(loader.design(centre.data()), product, loader.prefetcher());
+                  auto sums = Array::Map(out + offset, product.num_rows());
+                  sums = 0;
+                  for (Index j = 0; j < matrix.cols(); ++j) sums += product.values(j).square();
+                });
+}
+
+RowMatrix scatter(const Rows& rows, const Vector& centre, const RowMatrix& matrix,
+                  const double* scales) {
+  if (is_sparse(rows)) {
+    const Index size = 1 + rows.width;
+    const RowMatrix sums = reduce_tiles(
+        rows, compact_plan(rows).at_least(size * size / 4),
+        [&](Loader&) { return RowMatrix(RowMatrix::Zero(size, size)); },
+        [&](RowMatrix& sums, Loader& loader, Index offset) {
+          for_each_sparse_row(rows, loader, centre,
+                              [&](Index i, const Indices& slots, const Vector& z) {
+                                for (Index a = 0; a < z.size(); ++a) {
+                                  const double scaled = square(scales[offset + i]) * z[a];
+                                  for (Index b = 0; b < z.size(); ++b)
+                                    sums(slots[a], slots[b]) += scaled * z[b];
+                                }
+                              });
+        },
+        [](RowMatrix& left, const RowMatrix& right) { left += right; });
+    const RowMatrix root = uncentred(rows, centre, matrix);
+    const RowMatrix half = sums * root;
+    return root.transpose() * half;
+  }
+  struct Sums {
+    RowMatrix gram;
+    Tile product;
+  };
+  const Multiplier multiplier(matrix);
+  const Index width = matrix.cols(), size = round_up(width, kPanel);
+  const Sums sums = reduce_tiles(
+      rows, product_plan(rows, 2 * width).at_least(8 * width),
+      [&](Loader& loader) {
+        return Sums{RowMatrix::Zero(size, size), Tile(loader.max_rows(), width)};
+      },
+      [&](Sums& sums, Loader& loader, Index offset) {
+        multiplier.apply(loader.design(centre.data()), sums.product, loader.prefetcher());
+        const auto tile_scales = Array::Map(scales + offset, sums.product.num_rows());
+        for (Index j = 0; j < width; ++j) sums.product.values(j) *= tile_scales;
+        add_gram(sums.product, 0, sums.gram, loader.prefetcher());
+      },
+      [](Sums& left, const Sums& right) { left.gram += right.gram; });
+  return sums.gram.topLeftCorner(width, width).selfadjointView<Eigen::Upper>();
+}
+
+RowMatrix group_sums(const Rows& rows, const Vector& centre, const double* scales,
+                     const int32_t* groups, Index num_groups) {
+  const Index size = 1 + rows.width, num_terms = rows.num_terms();
+  RowMatrix sums = reduce_tiles(
+      rows, compact_plan(rows).at_least(16 * num_groups * size / (num_terms + 1)),
+      [&](Loader&) { return RowMatrix(RowMatrix::Zero(num_groups, size)); },
+      [&](RowMatrix& sums, Loader& loader, Index offset) {
+        const Tile& tile = loader.terms(centre.data());
+        const auto tile_scales = Array::Map(scales + offset, tile.num_rows());
+        loader.prefetcher().pace(1 + num_terms);
+        for (Index j = 0; j <= num_terms; ++j) {
+          loader.prefetcher().step();
+          const bool is_coded = j > 0 && rows.is_coded(j - 1);
+          Index slot = j == 0 || is_coded ? 0 : 1 + rows.position(j - 1, 0);
+          if (!groups && !is_coded) {
+            sums(0, slot) += (tile.values(j) * tile_scales).sum();
+            continue;
+          }
+          for (Index i = 0; i < tile.num_rows(); ++i) {
+            if (is_coded && (slot = 1 + rows.position(j - 1, loader.piece()[i])) <= 0) continue;
+            sums(groups ? groups[offset + i] : 0, slot) += tile.column(j)[i] * tile_scales[i];
+          }
+        }
+      },
+      [](RowMatrix& left, const RowMatrix& right) { left += right; });
+  if (!rows.is_plain()) {
+    const Vector left_in = coded_centre(rows, centre);
+    for (Index g = 0; g < num_groups; ++g) sums.row(g) -= sums(g, 0) * left_in.transpose();
+  }
+  return sums;
+}
+
+}  // namespace lineal
