@@ -8,4 +8,4 @@ os.environ["MPLBACKEND"] = "agg"
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a short CSV file span many blocks."""
-    monkeypatch.setattr("lineal.data.csv.decoding.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("lineal.sources.csv.decoding.CHUNK_BYTES", 1000)

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from lineal import metrics as metrics
     from lineal import plot as plot
     from lineal import sklearn as sklearn
-    from lineal.data.opening import csv as csv
     from lineal.errors import CollinearityWarning as CollinearityWarning
     from lineal.errors import ConvergenceWarning as ConvergenceWarning
     from lineal.errors import DataError as DataError
@@ -42,12 +41,13 @@ if TYPE_CHECKING:
     from lineal.selection.terms import best_subsets as best_subsets
     from lineal.selection.terms import stepwise as stepwise
     from lineal.selection.validation import cross_validate as cross_validate
+    from lineal.sources.opening import csv as csv
 
 __version__ = "0.1.0"
 
 _SUBMODULES = ("metrics", "plot", "sklearn")
 _NAMES_IN = {
-    "data.opening": ("csv",),
+    "sources.opening": ("csv",),
     "errors": ("CollinearityWarning", "ConvergenceWarning", "DataError", "FormulaError"),
     "loading": ("load",),
     "models.accumulator": ("Accumulator", "accumulate"),

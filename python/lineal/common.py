@@ -1,13 +1,31 @@
 """Type aliases and small tools that every layer uses."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+if TYPE_CHECKING:
+    import os
+    from collections.abc import Mapping
+
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+    from numpy.typing import ArrayLike
+    from scipy.sparse import sparray, spmatrix
+
 Array: TypeAlias = np.ndarray[Any, Any]
-Table: TypeAlias = Any  # a pandas frame where pandas went in, and otherwise a Polars frame
 State: TypeAlias = dict[str, Any]  # what is saved: JSON values and arrays
+# What users pass and get. These are text, so that naming a library does not load it.
+Table: TypeAlias = "pd.DataFrame | pl.DataFrame"  # pandas only where pandas went in
+Frame: TypeAlias = "Table | pa.Table | pa.RecordBatch | Mapping[str, ArrayLike]"
+Sparse: TypeAlias = "sparray | spmatrix"
+Vector: TypeAlias = "ArrayLike | pd.Series | pl.Series | pa.Array"
+Matrix: TypeAlias = "Vector | Sparse | Frame"
+FilePath: TypeAlias = "str | os.PathLike[str]"
+Side: TypeAlias = "str | Vector | None"  # a column's name, or a value for each row
+Number: TypeAlias = float | Array  # one, or one per row
 T = TypeVar("T")
 
 EPSILON = 2.0**-52
@@ -24,7 +42,7 @@ class lazy(Generic[T]):
         self._name = compute.__name__
         self.__doc__ = compute.__doc__
 
-    def __get__(self, instance: Any, owner: type | None = None) -> T:
+    def __get__(self, instance: object, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
         value = instance.__dict__[self._name] = self._compute(instance)
@@ -32,14 +50,20 @@ class lazy(Generic[T]):
 
 
 def frozen(values: Array) -> Array:
+    """The same array, made read-only."""
     values.flags.writeable = False
     return values
 
 
-def ratio(top: Any, bottom: Any) -> Any:
+def ratio(top: Number, bottom: Number) -> Array:
     """Divide as IEEE 754 does, with no warning: an undefined statistic is NaN."""
     with np.errstate(all="ignore"):
         return np.divide(top, bottom)
+
+
+def joined(pieces: list[Array]) -> Array:
+    """Concatenate, with no copy of a single piece."""
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 class Cascade(Generic[T]):
@@ -53,12 +77,14 @@ class Cascade(Generic[T]):
         self.parts = parts  # (height, value), oldest first
 
     def pushed(self, value: T) -> "Cascade[T]":
+        """A cascade with one more value."""
         parts, height = self.parts, 0
         while parts and parts[-1][0] <= height:
             value, height, parts = self._merge(parts[-1][1], value), height + 1, parts[:-1]
         return Cascade(self._merge, (*parts, (height, value)))
 
     def total(self) -> T:
+        """All the values merged. There must be at least one."""
         value = self.parts[-1][1]
         for _, older in reversed(self.parts[:-1]):
             value = self._merge(older, value)

@@ -7,8 +7,8 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.columns import read_column
 from lineal.errors import DataError, check_whole, warn
+from lineal.sources.columns import read_column
 
 __all__ = ["adj_r2", "mae", "mape", "mse", "r2", "rmse", "rss", "tss"]
 

@@ -31,7 +31,7 @@ class Saveable:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write to a file that `lineal.load` opens. An old one stays until the new is whole."""
-        from lineal.data.output import atomic_file
+        from lineal.sources.output import atomic_file
 
         state = _encode(self.state())
         document = {"format": _MAGIC, "version": VERSION, "kind": self.kind}

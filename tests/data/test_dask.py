@@ -23,7 +23,7 @@ def client():
 
 
 def test_every_pass_runs_on_the_workers(monkeypatch):
-    monkeypatch.setattr("lineal.data.distributed.DaskSource.batches", None)
+    monkeypatch.setattr("lineal.sources.distributed.DaskSource.batches", None)
     frame = dd.from_pandas(TABLE, npartitions=7)
     for keywords in ({"cov": "HC1"}, {"cov": "HAC"}, {"cluster": "g", "weights": "k"}):
         remote, local = (lineal.ols(FORMULA, data, **keywords) for data in (frame, TABLE))

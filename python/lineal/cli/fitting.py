@@ -11,8 +11,8 @@ from typing import Any
 
 import lineal
 from lineal.cli.output import print_fit
-from lineal.data.output import is_same_file
 from lineal.formula.variable import LEARNING
+from lineal.sources.output import is_same_file
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
 _SOLVER = ("tol", "max_iter")

@@ -4,12 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.arrays import MatrixSource, SparseSource, are_plain, as_matrix, is_sparse
-from lineal.data.columns import read_column
-from lineal.data.frames import TableSource, is_table
-from lineal.data.opening import is_source, open_source
-from lineal.data.source import Source
-from lineal.data.values import as_array, is_instance
 from lineal.errors import DataError, FormulaError
 from lineal.fitting.observations import BlockReader, Observations, leading_bytes
 from lineal.fitting.one_row import is_named_row
@@ -18,6 +12,12 @@ from lineal.formula.formula import Formula, matrix_formula, polynomial_terms
 from lineal.formula.learning import learn
 from lineal.formula.parser import parse_formula
 from lineal.formula.variable import Variable
+from lineal.sources.arrays import MatrixSource, SparseSource, are_plain, as_matrix, is_sparse
+from lineal.sources.columns import read_column
+from lineal.sources.frames import TableSource, is_table
+from lineal.sources.opening import is_source, open_source
+from lineal.sources.source import Source
+from lineal.sources.values import as_array, is_instance
 from lineal.text import quote_all
 
 
@@ -106,8 +106,7 @@ def new_rows(formula: Formula, data: Any, y: Any = None) -> Source:
         if width is None or not is_table(data) or set(formula.inputs) <= set(source.names()):
             return source
         # A fit on arrays knows no names, so a table's columns count by position.
-        columns = TableSource(data).columns("number")
-        data = np.column_stack(columns) if columns else np.empty((0, 0))
+        data = TableSource(data).matrix()
     needed = len(formula.inputs) if width is None else width
     if is_sparse(data):
         matrix = data

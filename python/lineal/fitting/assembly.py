@@ -9,12 +9,12 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.batch import Labels
 from lineal.errors import DataError
 from lineal.fitting.block import Block
 from lineal.formula.design import Design
 from lineal.formula.evaluation import Product
 from lineal.formula.formula import Term
+from lineal.sources.batch import Labels
 from lineal.text import quote, quote_all
 
 # A product and its column; or a product, a column for each cell, and each row's cell.

@@ -8,13 +8,13 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.batch import Batch, Labels, Request
 from lineal.errors import DataError
 from lineal.fitting.options import Options
 from lineal.formula import evaluation
 from lineal.formula.evaluation import Product
 from lineal.formula.formula import Formula
 from lineal.formula.variable import Variable
+from lineal.sources.batch import Batch, Labels, Request
 from lineal.text import quote
 
 # For each plain column whose kind is already known, whether it is categorical.

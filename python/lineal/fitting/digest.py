@@ -8,7 +8,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, lazy
-from lineal.data.frames import TableSource
 from lineal.errors import DataError, FormulaError, check_whole, warn
 from lineal.fitting.arguments import observe
 from lineal.fitting.block import Block
@@ -18,6 +17,7 @@ from lineal.fitting.options import Options
 from lineal.formula.design import Design
 from lineal.formula.formula import Formula, term_name
 from lineal.formula.parser import parse_formula
+from lineal.sources.frames import TableSource
 from lineal.text import quote, quote_all
 
 

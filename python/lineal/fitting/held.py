@@ -6,13 +6,13 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Cascade
-from lineal.data.arrays import SparseSource, matrix_batch
 from lineal.fitting.assembly import design_rows
 from lineal.fitting.block import Block
 from lineal.fitting.digest import Digest, digest_of, no_rows
 from lineal.fitting.ledger import BlockColumns, Ledger
 from lineal.fitting.observations import Observations, joined
 from lineal.fitting.plane import Plane, weighted_norm
+from lineal.sources.arrays import SparseSource, matrix_batch
 
 
 class HeldRows(NamedTuple):

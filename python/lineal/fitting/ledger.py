@@ -14,13 +14,13 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, State, lazy
-from lineal.data.batch import Labels
 from lineal.errors import DataError
 from lineal.fitting.assembly import Placement, assemble, cell_codes, matrix_rows, numeric_parts
 from lineal.fitting.block import Block
 from lineal.formula.design import Design, Levels, refuse_width
 from lineal.formula.formula import Key, Term, key_of
 from lineal.formula.variable import MAX_COLUMNS
+from lineal.sources.batch import Labels
 from lineal.text import quote
 
 

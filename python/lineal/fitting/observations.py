@@ -4,19 +4,18 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lineal.common import Array, T
-from lineal.data.arrays import MatrixSource, matrix_batch
-from lineal.data.batch import Batch, Request
-from lineal.data.progress import with_progress
-from lineal.data.source import Source
+from lineal.common import joined as joined
 from lineal.errors import DataError
 from lineal.fitting.assembly import design_rows
 from lineal.fitting.block import Block, requests_of
 from lineal.fitting.options import Options
 from lineal.formula.design import Design
 from lineal.formula.formula import Formula
+from lineal.sources.arrays import MatrixSource, matrix_batch
+from lineal.sources.batch import Batch, Request
+from lineal.sources.progress import with_progress
+from lineal.sources.source import Source
 
 
 def leading_bytes(response: Array) -> bytes:
@@ -113,7 +112,3 @@ class Observations(NamedTuple):
         batches = self.source.batches(self._requests() + (extra or []))
         wanted = not self.source.in_memory and self.reader.options.progress
         return map(self._read, with_progress(batches, wanted))
-
-
-def joined(pieces: list[Array]) -> Array:
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

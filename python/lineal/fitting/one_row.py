@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.values import is_instance, is_missing, label_of, number_of
 from lineal.errors import DataError
 from lineal.formula import evaluation
 from lineal.formula.formula import Formula, Key, key_of
 from lineal.formula.variable import Variable
+from lineal.sources.values import is_instance, is_missing, label_of, number_of
 from lineal.text import quote_all
 
 
 def is_named_row(row: object) -> bool:
     return isinstance(row, Mapping) or (
-        is_instance(row, "pandas", "Series") and row.index.inferred_type == "string"  # type: ignore[attr-defined]
+        is_instance(row, "pandas", "Series") and row.index.inferred_type == "string"
     )
 
 

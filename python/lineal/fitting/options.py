@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from lineal.data.columns import read_column
 from lineal.errors import check_choice, check_whole
+from lineal.sources.columns import read_column
 
 
 class Options(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from lineal.common import Array, State, lazy
-from lineal.data.batch import Order
 from lineal.errors import DataError, FormulaError
 from lineal.formula.evaluation import MISSING_LEVEL
 from lineal.formula.formula import Formula, Key, Term, key_of
 from lineal.formula.variable import MAX_COLUMNS, Variable, parse_variable
+from lineal.sources.batch import Order
 from lineal.text import quote, quote_all
 
 INTERCEPT = "Intercept"

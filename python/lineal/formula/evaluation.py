@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lineal.data.batch import Labels
-from lineal.data.values import from_numpy
 from lineal.formula.variable import LEARNING, MAX_DEGREE, Node, exponents
+from lineal.sources.batch import Labels
+from lineal.sources.values import from_numpy
 
 MISSING_LEVEL = "<missing>"
 
@@ -112,7 +112,7 @@ def products(node: Node, column: Lookup, constants: Constants) -> list[Product]:
 
 def labels(node: Node, values: Any) -> Labels:
     """The levels of `C(...)`, given its argument's values."""
-    found = values if isinstance(values, Labels) else from_numpy(values, "C()", "label")
+    found: Any = values if isinstance(values, Labels) else from_numpy(values, "C()", "label")
     if not node.value[1]:
         return found
     names = found.names + [MISSING_LEVEL] * (MISSING_LEVEL not in found.names)

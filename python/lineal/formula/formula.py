@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from lineal.common import lazy
-from lineal.data.arrays import RESPONSE
 from lineal.errors import DataError, check_whole
 from lineal.formula.evaluation import Constants
 from lineal.formula.variable import LEARNING, MAX_COLUMNS, MAX_DEGREE, Node, Variable, spelled
+from lineal.sources.arrays import RESPONSE
 
 Term: TypeAlias = tuple[Variable, ...]
 # Names one column whatever the model around it: each variable's level, or its column number.

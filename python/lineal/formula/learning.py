@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.common import Array
-from lineal.data.batch import Batch, Request
-from lineal.data.source import Source
 from lineal.errors import DataError, FormulaError
 from lineal.formula.evaluation import Constants, numbers
 from lineal.formula.formula import Formula
 from lineal.formula.variable import Node
+from lineal.sources.batch import Batch, Request
+from lineal.sources.source import Source
 from lineal.text import quote_all
 
 

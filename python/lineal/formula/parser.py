@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from lineal.data.source import Source
 from lineal.errors import FormulaError
 from lineal.formula.formula import Formula, Term
 from lineal.formula.variable import (
@@ -21,6 +20,7 @@ from lineal.formula.variable import (
     Variable,
     parse_variable,
 )
+from lineal.sources.source import Source
 from lineal.text import quote
 
 MAX_LENGTH = 200_000

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from lineal.common import lazy
-from lineal.data.values import label_of
 from lineal.errors import FormulaError
+from lineal.sources.values import label_of
 from lineal.text import quote
 
 MAX_LENGTH = 2_000

@@ -8,8 +8,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Cascade, State
-from lineal.data.frames import TableSource
-from lineal.data.opening import is_source, open_source
 from lineal.errors import DataError, check_number, check_whole
 from lineal.fitting.arguments import bind, new_rows, observe, one_row_as_batch
 from lineal.fitting.digest import Accumulated, Folds, Snapshot, read_ledger
@@ -25,6 +23,8 @@ from lineal.formula.parser import parse_formula
 from lineal.formula.variable import MAX_COLUMNS
 from lineal.models.least_squares import ols
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.sources.frames import TableSource
+from lineal.sources.opening import is_source, open_source
 from lineal.storage import Saveable
 from lineal.text import plural, printable
 

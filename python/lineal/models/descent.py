@@ -6,7 +6,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.arrays import SparseSource
 from lineal.errors import check_choice, check_number, check_whole
 from lineal.fitting.block import Block
 from lineal.fitting.held import SparseRows
@@ -14,6 +13,7 @@ from lineal.fitting.observations import Observations
 from lineal.fitting.plane import Plane, residual_norm
 from lineal.formula.design import numeric_design
 from lineal.models.scaling import Scaling
+from lineal.sources.arrays import SparseSource
 
 _DECAY_POWERS = {"constant": 0.0, "inverse_sqrt": 0.5, "inverse": 1.0}
 

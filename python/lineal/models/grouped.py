@@ -9,8 +9,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table
-from lineal.data.batch import Labels
-from lineal.data.output import make_table
 from lineal.errors import DataError, FormulaError
 from lineal.fitting.arguments import observe
 from lineal.fitting.block import Block, missing_value
@@ -19,6 +17,8 @@ from lineal.fitting.ledger import BlockColumns, Ledger
 from lineal.fitting.options import make_options
 from lineal.formula.design import Design
 from lineal.inference.distributions import t_p
+from lineal.sources.batch import Labels
+from lineal.sources.output import make_table
 from lineal.text import quote, quote_all
 
 _RESULTS = ("term", "coef", "se", "p", "n", "r2", "status")

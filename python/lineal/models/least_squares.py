@@ -3,7 +3,6 @@
 from typing import Any
 
 from lineal import _core
-from lineal.data.arrays import MatrixSource, matrix_batch
 from lineal.errors import CollinearityWarning, DataError, check_choice, warn
 from lineal.fitting.assembly import design_rows, matrix_rows
 from lineal.fitting.digest import Digest, Snapshot, digest, gather, no_rows
@@ -15,6 +14,7 @@ from lineal.inference.covariance import check_request, sandwich
 from lineal.inference.quantiles import quantiles, weighted_residuals
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.with_errors import FitWithErrors
+from lineal.sources.arrays import MatrixSource, matrix_batch
 from lineal.text import quote_all
 
 

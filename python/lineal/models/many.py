@@ -6,8 +6,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.arrays import as_matrix
-from lineal.data.frames import TableSource, is_table
 from lineal.errors import DataError, check_whole
 from lineal.fitting.arguments import observe
 from lineal.fitting.held import HeldRows
@@ -15,6 +13,8 @@ from lineal.fitting.options import make_options
 from lineal.formula.design import Design
 from lineal.models.least_squares import fit_least_squares, warn_aliased
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.sources.arrays import as_matrix
+from lineal.sources.frames import TableSource, is_table
 from lineal.text import quote
 
 
@@ -93,7 +93,7 @@ def ols_many(
 
 def fit_many(X: Any, Y: Any, intercept: bool, degree: int, options: Any) -> Fits:
     names = TableSource(Y).names() if is_table(Y) else None
-    responses = as_matrix(np.array(TableSource(Y).columns("number")).T if names else Y)
+    responses = as_matrix(TableSource(Y).matrix() if names else Y)
     held = HeldRows.read(observe(X, np.zeros(len(responses)), intercept, degree, options))
     found, block = held.digest, held.digest.block
     is_direct = block is not None and block.matrix is not None

@@ -7,8 +7,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.arrays import SparseSource
-from lineal.data.batch import Labels
 from lineal.errors import DataError
 from lineal.fitting.assembly import design_rows
 from lineal.fitting.block import Block
@@ -18,6 +16,8 @@ from lineal.fitting.observations import Observations
 from lineal.fitting.options import Options
 from lineal.formula.design import Design, numeric_design
 from lineal.models.problems import FactorProblem, Problem, RowsProblem, SparseProblem
+from lineal.sources.arrays import SparseSource
+from lineal.sources.batch import Labels
 
 # Past this width, forming the factor costs more than sweeping a working set.
 _MAX_FACTOR_WIDTH = 1000

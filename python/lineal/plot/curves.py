@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from lineal.data.batch import Labels, Request
-from lineal.data.source import MissingColumn
 from lineal.errors import DataError
 from lineal.fitting.block import Block
 from lineal.plot.canvas import GREY, LINE_COLOURS, Cloud, label, new_figure
 from lineal.plot.residuals import rows_to_plot
+from lineal.sources.batch import Labels, Request
+from lineal.sources.source import MissingColumn
 
 if TYPE_CHECKING:
     from lineal.results.fit import Fit

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lineal.common import Array
-from lineal.data.batch import Batch, Labels, Request
-from lineal.data.source import MissingColumn
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.plot.canvas import BLUE, RED, Cloud, label, merge_each
 from lineal.selection.description import as_source, correlation_matrix, scatter_of
+from lineal.sources.batch import Batch, Labels, Request
+from lineal.sources.source import MissingColumn
 
 _MAX_COLUMNS = 8
 

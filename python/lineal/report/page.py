@@ -10,11 +10,11 @@ import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
 from lineal import plot
-from lineal.data.output import atomic_file
 from lineal.inference.checks import TITLES
 from lineal.plot.curves import categories_of
 from lineal.report.words import describe_coefficients, describe_quality
 from lineal.results.summary import MAX_ROWS
+from lineal.sources.output import atomic_file
 from lineal.text import number, p_value
 
 

@@ -9,8 +9,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, State, frozen, lazy
-from lineal.data.opening import is_source, open_source
-from lineal.data.output import is_same_file
 from lineal.errors import DataError, check_whole
 from lineal.fitting.arguments import bind, new_rows
 from lineal.fitting.observations import Observations, joined
@@ -30,6 +28,8 @@ from lineal.results.prediction import (
     predict_block,
 )
 from lineal.results.summary import Grid, Summary
+from lineal.sources.opening import is_source, open_source
+from lineal.sources.output import is_same_file
 from lineal.storage import Saveable
 from lineal.text import number, plural, printable
 

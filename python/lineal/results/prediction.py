@@ -9,11 +9,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table, lazy
-from lineal.data.arrays import SparseSource
-from lineal.data.batch import Request
-from lineal.data.frames import TableSource
-from lineal.data.output import atomic_file, make_table, write_csv, write_parquet
-from lineal.data.source import Source
 from lineal.errors import DataError, check_choice
 from lineal.fitting.arguments import bind, new_rows
 from lineal.fitting.block import Block
@@ -24,6 +19,11 @@ from lineal.fitting.plane import Plane
 from lineal.formula.design import Design
 from lineal.formula.variable import Node
 from lineal.metrics import ErrorSums
+from lineal.sources.arrays import SparseSource
+from lineal.sources.batch import Request
+from lineal.sources.frames import TableSource
+from lineal.sources.output import atomic_file, make_table, write_csv, write_parquet
+from lineal.sources.source import Source
 from lineal.text import quote
 
 Columns = Callable[[Block], dict[str, Array]]  # values for a block's used rows, by name

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from lineal.common import Array, Table, frozen, lazy, ratio
-from lineal.data.output import make_table
 from lineal.inference.distributions import t_critical, t_p
 from lineal.results.fit import Fit
 from lineal.results.summary import Grid, coefficient_grid
+from lineal.sources.output import make_table
 from lineal.text import quote_all
 
 

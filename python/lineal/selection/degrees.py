@@ -7,8 +7,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table
-from lineal.data.batch import Labels
-from lineal.data.output import make_table
 from lineal.errors import FormulaError, check_whole
 from lineal.fitting.arguments import bind, observe
 from lineal.fitting.digest import Folds, digest
@@ -16,6 +14,8 @@ from lineal.fitting.options import make_options
 from lineal.formula.formula import polynomial_terms
 from lineal.formula.variable import MAX_DEGREE, Node, Variable
 from lineal.selection.validation import fold_errors, fold_fits
+from lineal.sources.batch import Labels
+from lineal.sources.output import make_table
 from lineal.text import align, number
 
 

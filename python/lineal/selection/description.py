@@ -7,12 +7,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table, ratio
-from lineal.data.arrays import as_matrix
-from lineal.data.batch import Batch, Labels, Request, Role
-from lineal.data.frames import TableSource
-from lineal.data.opening import is_source, open_source
-from lineal.data.output import make_table
-from lineal.data.source import Source
 from lineal.errors import DataError, warn
 from lineal.fitting.block import Block
 from lineal.fitting.digest import no_rows
@@ -22,6 +16,12 @@ from lineal.formula.formula import Formula
 from lineal.formula.variable import Variable
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
+from lineal.sources.arrays import as_matrix
+from lineal.sources.batch import Batch, Labels, Request, Role
+from lineal.sources.frames import TableSource
+from lineal.sources.opening import is_source, open_source
+from lineal.sources.output import make_table
+from lineal.sources.source import Source
 from lineal.text import quote
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream

@@ -8,7 +8,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table
-from lineal.data.output import make_table
 from lineal.errors import DataError, check_number
 from lineal.fitting.arguments import observe
 from lineal.fitting.block import Block
@@ -16,6 +15,7 @@ from lineal.fitting.digest import digest, no_rows
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import make_options
 from lineal.formula.variable import Node, Variable
+from lineal.sources.output import make_table
 from lineal.text import number
 
 

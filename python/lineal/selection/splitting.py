@@ -8,12 +8,12 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.arrays import is_sparse
-from lineal.data.chain import FilteredSource
-from lineal.data.frames import is_table
-from lineal.data.opening import is_source, open_source
-from lineal.data.values import is_instance
 from lineal.errors import DataError, check_number, check_whole
+from lineal.sources.arrays import is_sparse
+from lineal.sources.chain import FilteredSource
+from lineal.sources.frames import is_table
+from lineal.sources.opening import is_source, open_source
+from lineal.sources.values import is_instance
 
 _RUN = 64
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Table, ratio
-from lineal.data.output import make_table
 from lineal.errors import DataError, check_choice, check_number, check_whole
 from lineal.fitting.digest import Digest, digest, gather
 from lineal.fitting.options import make_options
@@ -16,6 +15,7 @@ from lineal.formula.formula import Term, term_name
 from lineal.inference.distributions import f_p
 from lineal.models.least_squares import fit_digest, warn_aliased
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.sources.output import make_table
 
 MAX_SUBSET_TERMS = 50
 

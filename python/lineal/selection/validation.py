@@ -8,9 +8,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Table
-from lineal.data.arrays import MatrixSource
-from lineal.data.chain import FilteredSource
-from lineal.data.output import make_table
 from lineal.errors import DataError
 from lineal.fitting.block import Block
 from lineal.fitting.digest import Digest, Folds, Snapshot, digest, gather
@@ -23,6 +20,9 @@ from lineal.models.least_squares import fit_least_squares, ols
 from lineal.results.fit import Fit
 from lineal.results.prediction import block_errors
 from lineal.selection.splitting import take_rows
+from lineal.sources.arrays import MatrixSource
+from lineal.sources.chain import FilteredSource
+from lineal.sources.output import make_table
 from lineal.text import error_line, plural, quote
 
 _NOT_A_MODEL = "model must be a function that returns a lineal fit, such as lineal.lasso"

@@ -10,13 +10,13 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from lineal import _core
 from lineal.common import Array
-from lineal.data.arrays import is_sparse
 from lineal.errors import DataError
 from lineal.fitting.arguments import observe
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import Options, make_options
 from lineal.fitting.plane import Plane
 from lineal.results.fit import Fit
+from lineal.sources.arrays import is_sparse
 
 _SPARSE = ["csr", "csc"]
 _SIMPLE = frozenset({int, float, bool, str, type(None)})

@@ -8,7 +8,6 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
 
 from lineal.common import Array, lazy
-from lineal.data.arrays import is_sparse
 from lineal.fitting.digest import Snapshot, digest
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import Options
@@ -20,6 +19,7 @@ from lineal.models.spectrum import Spectrum
 from lineal.models.training import Training, training_data
 from lineal.results.fit import Fit
 from lineal.sklearn.base import Estimator
+from lineal.sources.arrays import is_sparse
 
 # Beyond this many multiplications, sparse input is not worth making dense for a QR.
 _MAX_DENSE_WORK = 2e8

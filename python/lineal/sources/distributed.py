@@ -1,29 +1,36 @@
 """A Dask DataFrame. Each pass runs where the partitions are, and only its result travels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lineal.common import Cascade, T
-from lineal.data.batch import Batch, Request
-from lineal.data.frames import TableSource, located
-from lineal.data.source import MissingColumn, Source, numbered
+from lineal.sources.batch import Batch, Request
+from lineal.sources.frames import TableSource, located
+from lineal.sources.source import MissingColumn, Source, numbered
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    import pandas as pd
+    from dask.delayed import Delayed
 
 
-def _read(frame: Any, number: int, requests: Sequence[Request]) -> Batch:
+def _read(frame: "pd.DataFrame", number: int, requests: Sequence[Request]) -> Batch:
     return located(TableSource(frame).batch(requests), 0, f" of partition {number}")
 
 
 class DaskSource(Source):
+    """The partitions of a Dask DataFrame, in order."""
+
     is_pandas = True
     is_distributed = True
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame
 
     def names(self) -> list[str]:
         return [str(name) for name in self.frame.columns]
 
-    def _partitions(self, requests: Sequence[Request]) -> list[Any]:
+    def _partitions(self, requests: Sequence[Request]) -> list["Delayed"]:
         wanted = {request.name for request in requests}
         if absent := wanted.difference(self.names()):
             raise MissingColumn(min(absent), self.names())
@@ -45,7 +52,7 @@ class DaskSource(Source):
 
         # Wrapped, since Dask would otherwise look inside the results and arguments for tasks.
         first = delayed(lambda frame, number: step(_read(frame, number, requests)))
-        cascade: Cascade[Any] = Cascade(delayed(lambda left, right: merge(left, right)))
+        cascade: Cascade[Delayed] = Cascade(delayed(lambda left, right: merge(left, right)))
         for number, partition in enumerate(self._partitions(requests)):
             cascade = cascade.pushed(first(partition, number))
         return cascade.total().compute()

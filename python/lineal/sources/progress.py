@@ -3,9 +3,12 @@
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
-from lineal.data.batch import Batch
+from lineal.sources.batch import Batch
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 QUIET_SECONDS = 1.0
 
@@ -31,7 +34,7 @@ def with_progress(batches: Iterator[Batch], wanted: bool | None) -> Iterator[Bat
             bar.stop()
 
 
-def _start_bar(has_end: bool, transient: bool) -> Any:
+def _start_bar(has_end: bool, transient: bool) -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 

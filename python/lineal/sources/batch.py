@@ -16,6 +16,8 @@ Order: TypeAlias = Literal["text", "number", "declared"]
 
 
 class Request(NamedTuple):
+    """A column that a pass needs, and in what form."""
+
     name: str
     role: Role
 
@@ -27,15 +29,15 @@ class Labels:
     codes: Array  # int32, into `names`; -1 is missing
     names: list[str]
     order: Order
-    values: Sequence[Any] | None = None  # what each name stood for, where that was not text
+    values: Sequence[object] | None = None  # what each name stood for, where that was not text
 
-    def __getitem__(self, rows: Any) -> "Labels":
+    def __getitem__(self, rows: Array | slice) -> "Labels":
         return Labels(self.codes[rows], self.names, self.order, self.values)
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def recoded(self, new_codes: Any, missing: int = -1) -> Array:
+    def recoded(self, new_codes: Array | Sequence[int], missing: int = -1) -> Array:
         """Each row's entry of `new_codes`, which has one per name."""
         return np.append(np.asarray(new_codes, np.int32), np.int32(missing)).take(self.codes)
 
@@ -56,6 +58,7 @@ class Labels:
 
 
 def row_number(row: int) -> str:
+    """How messages place a row that has no line."""
     return f"row {row}"
 
 

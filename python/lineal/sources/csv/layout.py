@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from lineal.data.csv.options import CsvOptions
-from lineal.data.csv.spelling import SPACES, decimal_mark_shown, is_number_like, one_group
-from lineal.errors import DataError
+from lineal.errors import DataError, option
+from lineal.sources.csv.options import CsvOptions
+from lineal.sources.csv.spelling import SPACES, decimal_mark_shown, is_number_like, one_group
 
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also occur inside values
 _SAMPLE_RECORDS = 200
@@ -51,7 +51,8 @@ def find_layout(head: str, options: CsvOptions, name: str) -> Layout:
     header = 0 if options.skip is not None else _find_header(records)
     names = records[header].cells
     if options.names is not None and len(options.names) != len(names):
-        raise DataError(f"names= lists {len(options.names)} columns, but {name} has {len(names)}")
+        problem = f" lists {len(options.names)} columns, but {name} has {len(names)}"
+        raise DataError(option("names"), problem)
     cells = [cell for record in records[header + 1 :] for cell in record.cells]
     decimal = decimal_mark_shown(cells)
     could_group = separator == ";" and any(re.fullmatch(one_group("."), cell) for cell in cells)

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lineal.errors import check_choice, check_whole
+from lineal.errors import bad_argument, check_choice, check_whole
 
 
 class CsvOptions(NamedTuple):
@@ -31,7 +31,7 @@ class CsvOptions(NamedTuple):
         if separator is not None and (
             len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'
         ):
-            raise ValueError(f"separator must be one ASCII character; got {separator!r}")
+            raise bad_argument("separator", "one ASCII character", separator)
         check_choice("decimal", decimal, (".", ",", None))
         if encoding is not None:
             try:

@@ -1,28 +1,29 @@
 """Predictors given as one matrix, dense or sparse."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from lineal.common import Array
-from lineal.data.batch import Batch, Request, row_number
-from lineal.data.columns import read_column
-from lineal.data.source import Source, numbered
-from lineal.data.values import as_array, from_numpy, is_instance
 from lineal.errors import DataError
+from lineal.sources.batch import Batch, Request, row_number
+from lineal.sources.columns import read_column
+from lineal.sources.source import Source, numbered
+from lineal.sources.values import as_array, from_numpy, is_instance
+from lineal.sources.values import is_sparse as is_sparse
 
 RESPONSE = "y"
 _FLOAT64 = np.dtype(np.float64)
 _VALUES_PER_DENSE_BLOCK = 1 << 21
 
 
-def is_sparse(matrix: object) -> bool:
-    return is_instance(matrix, "scipy.sparse", "spmatrix", "sparray")
+def is_plain(values: object) -> TypeGuard[Array]:
+    """Whether it is an array of real numbers that the core can read as it is."""
+    return type(values) is np.ndarray and values.dtype.kind in "fiub" and values.dtype.isnative
 
 
 def are_plain(X: Any, y: Any) -> bool:
-    """True for a float64 matrix and vector, which need no conversion."""
     return (
         type(X) is type(y) is np.ndarray
         and X.dtype is y.dtype is _FLOAT64
@@ -31,7 +32,7 @@ def are_plain(X: Any, y: Any) -> bool:
     )
 
 
-def as_matrix(values: Any) -> Array:
+def as_matrix(values: object) -> Array:
     """X as a 2-D numeric array, with no copy if it already is one."""
     if type(values) is not np.ndarray:
         if is_instance(values, "pandas", "Series") or is_instance(values, "polars", "Series"):
@@ -41,7 +42,7 @@ def as_matrix(values: Any) -> Array:
         if values.ndim > 2 or (values.ndim == 0 and values.dtype.kind == "O"):
             raise DataError(f"X must be a 1-D or 2-D array, but has shape {values.shape}")
         values = values.reshape(-1, 1)
-    if type(values) is np.ndarray and values.dtype.kind in "fiub" and values.dtype.isnative:
+    if is_plain(values):
         return values
     columns = [from_numpy(column, f"column 'x{j}'", "number") for j, column in enumerate(values.T)]
     return np.array(columns).reshape(values.shape[::-1]).T
@@ -56,7 +57,7 @@ class _MatrixColumns(dict[Request, Array]):
 
     def __missing__(self, request: Request) -> Array:
         column = self.response if request[0] == RESPONSE else self.matrix[:, int(request[0][1:])]
-        column = self[request] = from_numpy(column, request[0], request[1])
+        column = self[request] = read_column(column, *request)
         return column
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from lineal.data.values import ISO_DATE
+from lineal.sources.values import ISO_DATE
 
 # In a numeric column, in any letter case.
 MISSING = frozenset(

@@ -3,23 +3,33 @@
 import datetime
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import polars as pl
 
 from lineal.common import Array
-from lineal.data.batch import Labels, Role
-from lineal.data.columns import encode_text
-from lineal.data.csv import spelling
-from lineal.data.csv.layout import Layout
-from lineal.data.csv.options import CsvOptions
-from lineal.data.values import label_of, make_labels, number_of
-from lineal.errors import DataError
+from lineal.errors import DataError, Message, option
+from lineal.sources.batch import Labels, Role
+from lineal.sources.columns import encode_text
+from lineal.sources.csv import spelling
+from lineal.sources.csv.layout import Layout
+from lineal.sources.csv.options import CsvOptions
+from lineal.sources.values import label_of, make_labels, number_of
 from lineal.text import quote
 
 Locate = Callable[[int], str]
 _SAMPLE = 1000
+_WHICH_MARK = Message(
+    "which could have a decimal mark or a thousands mark. Say which is the decimal mark: ",
+    option("decimal", '"."'),
+    " or ",
+    option("decimal", '","'),
+)
+_WHICH_FORM = Message(
+    "which is not a date in the form 2020-04-03. Give its form, as in ",
+    option("date_format", '"%d/%m/%Y"'),
+)
 
 
 class ColumnParser:
@@ -44,7 +54,7 @@ class ColumnParser:
             return None
         return next(iter(self._gaps), "")
 
-    def parse(self, cells: pl.Series, locate: Locate) -> Any:
+    def parse(self, cells: pl.Series, locate: Locate) -> Array | Labels | pl.Series:
         if self._role == "raw":
             return cells
         if self.kind is None:
@@ -64,7 +74,7 @@ class ColumnParser:
         return np.array([*numbers, np.nan]).take(codes)
 
     def _refuse(self, place: str, cell: str, problem: str) -> NoReturn:
-        error = DataError(f"column {quote(self._name)} has {quote(cell)} at {place}, {problem}")
+        error = DataError(f"column {quote(self._name)} has {quote(cell)} at {place}, ", problem)
         error.column = self._name
         raise error
 
@@ -116,12 +126,7 @@ class ColumnParser:
             is_settled = (matches(spelling.grouped(f"[{group}]", point)) & ~unsure).any()
             if unsure.any() and not is_settled:
                 row = int(unsure.arg_true()[0])
-                self._refuse(
-                    locate(row),
-                    cells[row],
-                    "which could have a decimal mark or a thousands mark. "
-                    'Say which is the decimal mark: decimal="." or decimal=","',
-                )
+                self._refuse(locate(row), cells[row], _WHICH_MARK)
         mark = f"(?:[{group}]|{spelling.GROUP_SPACES})"
         text = text.str.replace_all(mark, "").zip_with(matches(spelling.grouped(mark, point)), text)
         if is_comma:
@@ -133,15 +138,15 @@ class ColumnParser:
         return values.to_numpy()
 
     def _not_a(self, kind: str, cell: str) -> str:
-        advice = f"If it means missing, pass na={quote(cell)}"
         if kind == "number" and re.fullmatch(r"[-+]?\d*[.,]\d+", cell):
-            return (
-                f"but the file's decimal mark is {quote(self.decimal)}. Correct it, or set decimal="
-            )
-        if self._role == "auto":
-            name = self._name if self._name.isidentifier() else f"`{self._name}`"
-            advice += f"; if the column is a category, write C({name})"
-        return f"which is not a {kind}. {advice}"
+            problem = f"but the file's decimal mark is {quote(self.decimal)}. Correct it, or set "
+            return Message(problem, option("decimal"))
+        name = self._name if self._name.isidentifier() else f"`{self._name}`"
+        return Message(
+            f"which is not a {kind}. If it means missing, pass ",
+            option("na", quote(cell)),
+            f"; if the column is a category, write C({name})" if self._role == "auto" else "",
+        )
 
     def _formatted_date(self, cell: str) -> float | None:
         try:
@@ -158,11 +163,7 @@ class ColumnParser:
             return spelling.TRUTH[cell.lower()]
         number = self._formatted_date(cell) if self._options.date_format else None
         if number is None and (number := number_of(cell)) is None:
-            refuse(
-                cell,
-                "which is not a date in the form 2020-04-03. "
-                'Give its form, as in date_format="%d/%m/%Y"',
-            )
+            refuse(cell, _WHICH_FORM)
         return number
 
     def _labels(
@@ -179,11 +180,9 @@ class ColumnParser:
             cell = min(unsure)
             # Among codes such as EU and APAC, NA is one more.
             if unsure != {"NA"} or not all(c.isupper() and len(c) <= 5 for c in cells if c):
-                refuse(
-                    cell,
-                    f"which could be a category or a missing value. If it is missing, pass "
-                    f'na={quote(cell)}; if it is a category, pass na=""',
-                )
+                doubt = "which could be a category or a missing value. If it is missing, pass "
+                as_gap, as_label = option("na", quote(cell)), option("na", '""')
+                refuse(cell, Message(doubt, as_gap, "; if it is a category, pass ", as_label))
         return make_labels(codes, [*(c if c and c not in self._na else None for c in cells), None])
 
     def _code(self, cell: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lineal import _core
-from lineal.errors import DataError
+from lineal.errors import DataError, option
 from lineal.text import plural
 
 MAX_RECORD_BYTES = 16 << 20
@@ -52,10 +52,13 @@ def record_blocks(
             text, unfinished = _requote(text, separator, line, name)
             scan, rest = _core.scan_records(text, separator, num_fields), unfinished + rest
         if scan.ragged:
-            offset, found = scan.ragged
+            offset, count = scan.ragged
             raise DataError(
-                f"line {line + offset} of {name} has {plural(found, 'field')}, but the header has "
-                f"{num_fields}. If the file was misread, set separator= or skip="
+                f"line {line + offset} of {name} has {plural(count, 'field')}, but the header has "
+                f"{num_fields}. If the file was misread, set ",
+                option("separator"),
+                " or ",
+                option("skip"),
             )
         text, rest = text[: scan.end], text[scan.end :] + rest
         if num_fields == 1 and scan.blank:

@@ -7,13 +7,13 @@ import numbers
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
-from lineal.common import Array
-from lineal.data.batch import Labels, Order, Role
+from lineal.common import Array, Sparse
 from lineal.errors import DataError
+from lineal.sources.batch import Labels, Order, Role
 from lineal.text import quote
 
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[-+]\d\d:?\d\d)?)?"
@@ -21,13 +21,19 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = datetime.timedelta(days=1)
 
 
-def is_instance(value: object, module: str, *names: str) -> bool:
+def is_instance(value: object, module: str, *names: str) -> TypeGuard[Any]:
     """`isinstance` without importing the module: if it is not loaded, nothing is its instance."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, n, ()) for n in names))
 
 
-def is_missing(value: Any) -> bool:
+def is_sparse(matrix: object) -> TypeGuard[Sparse]:
+    """Whether it is a SciPy sparse matrix or array."""
+    return is_instance(matrix, "scipy.sparse", "spmatrix", "sparray")
+
+
+def is_missing(value: object) -> bool:
+    """Whether one value is None, NaN, masked or the like."""
     if value is None or value is np.ma.masked:
         return True
     try:
@@ -36,7 +42,7 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def label_of(value: Any) -> str:
+def label_of(value: object) -> str:
     """One spelling per level, so that 2 and 2.0 are the same."""
     if isinstance(value, str):
         return str(value)
@@ -49,7 +55,7 @@ def label_of(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def number_of(value: Any) -> float | None:
+def number_of(value: object) -> float | None:
     """A number as itself, a date as days since 1970, and anything else as None."""
     if isinstance(value, str):
         if not re.fullmatch(ISO_DATE, value):
@@ -73,18 +79,19 @@ def number_of(value: Any) -> float | None:
 
 
 def days(times: Array) -> Array:
+    """Dates as days since 1970, and durations as days."""
     if np.datetime_data(times.dtype)[0] in "YM" and times.dtype.kind == "M":
         times = times.astype("datetime64[D]")
     spans = times - np.datetime64("1970-01-01") if times.dtype.kind == "M" else times
     return spans / np.timedelta64(1, "D")
 
 
-def make_labels(codes: Array, values: Sequence[Any], order: Order | None = None) -> Labels:
+def make_labels(codes: Array, values: Sequence[object], order: Order | None = None) -> Labels:
     """Labels from codes into distinct values, some of which may share a spelling or be missing."""
     codes = codes.astype(np.int32, copy=False)
     kinds = set(map(type, values))
     if kinds <= {str}:
-        return Labels(codes, list(values), order or "text")
+        return Labels(codes, cast(list[str], list(values)), order or "text")
     if kinds == {int}:
         return Labels(codes, list(map(str, values)), order or "number", values)
     known: dict[str, int] = {}
@@ -98,7 +105,7 @@ def make_labels(codes: Array, values: Sequence[Any], order: Order | None = None)
     return Labels(Labels(codes, [], order).recoded(new), list(known), order, [*originals.values()])
 
 
-def from_distinct(codes: Array, values: Sequence[Any], name: str, role: Role) -> Array | Labels:
+def from_distinct(codes: Array, values: Sequence[object], name: str, role: Role) -> Array | Labels:
     """A column of Python objects, given as codes into its distinct values."""
     if role == "label":
         return make_labels(codes, values)
@@ -122,7 +129,17 @@ def from_distinct(codes: Array, values: Sequence[Any], name: str, role: Role) ->
     return np.array([*numeric, math.nan]).take(codes)
 
 
-def from_numpy(array: Array, name: str, role: Role) -> Any:
+def _compact_integer_labels(array: Array) -> Labels:
+    """Integers in a short range are coded by counting, which needs no sort."""
+    low = array.min()
+    offsets = array - (low if array.itemsize == 8 else np.int64(low))
+    offsets = offsets.astype(np.intp, copy=False)
+    is_present = np.bincount(offsets) > 0
+    values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
+    return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
+
+
+def from_numpy(array: Array, name: str, role: Role) -> Array | Labels:
     """One column, as numbers (with no copy where they already are) or as labels."""
     kind = array.dtype.kind
     if role == "raw":
@@ -138,27 +155,20 @@ def from_numpy(array: Array, name: str, role: Role) -> Any:
         if kind in "Mm":
             return days(array)
         return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
-    elif (
-        kind in "iu" and array.size and int(array.max()) - int(low := array.min()) < 4 * array.size
-    ):
-        offsets = (array - (low if array.itemsize == 8 else np.int64(low))).astype(
-            np.intp, copy=False
-        )
-        is_present = np.bincount(offsets) > 0
-        values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
-        return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
+    elif kind in "iu" and array.size and int(array.max()) - int(array.min()) < 4 * array.size:
+        return _compact_integer_labels(array)
     elif kind in "fiubM":
         distinct, codes = np.unique(array, return_inverse=True)
         return make_labels(codes, list(distinct) if kind in "fM" else distinct.tolist())
-    known: dict[Any, int] = {}
+    known: dict[object, int] = {}
     try:
-        found = [known.setdefault(value, len(known)) for value in array.tolist()]
+        indices = [known.setdefault(value, len(known)) for value in array.tolist()]
     except TypeError:
         raise DataError(f"{name} must hold single numbers or labels, not collections") from None
-    return from_distinct(np.array(found, np.int32), list(known), name, role)
+    return from_distinct(np.array(indices, np.int32), list(known), name, role)
 
 
-def as_array(values: Any, name: str) -> Array:
+def as_array(values: object, name: str) -> Array:
     """Any array-like as NumPy holds it. A list of mixed values keeps them as they are."""
     if isinstance(values, np.ndarray):
         return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)

@@ -2,20 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from lineal.common import lazy
-from lineal.data.batch import Batch, Request, Role
-from lineal.data.columns import read_column
-from lineal.data.source import MissingColumn, Source, numbered
-from lineal.data.values import is_instance
+import numpy as np
+
+from lineal.common import Array, Frame, lazy
 from lineal.errors import DataError
+from lineal.sources.alignment import check_aligned
+from lineal.sources.batch import Batch, Request
+from lineal.sources.columns import read_column
+from lineal.sources.source import MissingColumn, Source, numbered
+from lineal.sources.values import is_instance
 from lineal.text import quote
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _VALUES_PER_BATCH = 1 << 21
 
 
-def is_table(data: object) -> bool:
+def is_table(data: object) -> TypeGuard[Any]:
+    """Whether it is a pandas, Polars or Arrow table, or a mapping of columns."""
     return (
         isinstance(data, Mapping)
         or is_instance(data, "pandas", "DataFrame")
@@ -29,26 +36,26 @@ class TableSource(Source):
 
     in_memory = True
 
-    def __init__(self, table: Any, extra: Mapping[str, Any] | None = None) -> None:
-        self.table = table
+    def __init__(self, table: Frame, extra: Mapping[str, object] | None = None) -> None:
+        self.table: Any = table  # its libraries share no base class
         self.extra = extra or {}
         self.is_pandas = is_instance(table, "pandas", "DataFrame")
 
     @lazy
-    def _keys(self) -> list[Any]:
+    def _keys(self) -> list[object]:
         table = self.table
         if isinstance(table, Mapping):
             return list(table)
         return list(table.column_names if hasattr(type(table), "column_names") else table.columns)
 
     @lazy
-    def _key_of(self) -> dict[str, Any]:
+    def _key_of(self) -> dict[str, object]:
         return {str(key): key for key in self._keys}
 
     def names(self) -> list[str]:
         return [str(key) for key in self._keys]
 
-    def _column(self, name: str) -> Any:
+    def _column(self, name: str) -> object:
         if name in self.extra:
             return self.extra[name]
         if name not in self._key_of:
@@ -57,37 +64,35 @@ class TableSource(Source):
             raise DataError(f"more than one column is called {quote(name)}; rename one")
         return self.table[self._key_of[name]]
 
-    def columns(self, role: Role) -> list[Any]:
-        return list(self.batch([Request(name, role) for name in self.names()]).columns.values())
+    def matrix(self) -> Array:
+        """Every column as numbers, side by side."""
+        batch = self.batch([Request(name, "number") for name in self.names()])
+        return np.array(list(batch.columns.values())).reshape(len(batch.columns), batch.count).T
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
         yield self.batch(requests)
 
     def batch(self, requests: Sequence[Request]) -> Batch:
+        """All the rows."""
         columns = {
             Request(name, role): read_column(self._column(name), f"column {quote(name)}", role)
             for name, role in requests
         }
-        lengths = {request.name: len(column) for request, column in columns.items()}
+        parts = {f"column {quote(request.name)}": column for request, column in columns.items()}
         if not isinstance(self.table, Mapping):
-            count, measured = len(self.table), "the table"
-        elif first := next(iter(lengths), None) or next(iter(self._key_of), None):
-            count = lengths.get(first) or len(read_column(self._column(first), first, "raw"))
-            measured = f"column {quote(first)}"
-        else:
-            count = 0
-        for name, length in lengths.items():
-            if length != count:
-                raise DataError(
-                    f"column {quote(name)} has {length:,} rows but {measured} has {count:,}"
-                )
-        batch = Batch(columns, count)
+            parts = {"the table": range(len(self.table))} | parts
+        elif not parts:  # a model with no inputs still predicts once per row
+            first: object = next(iter(self.table.values()), [])
+            parts = {"the table": read_column(first, "the first column", "raw")}
+        check_aligned(parts)
+        batch = Batch(columns, len(next(iter(parts.values()))))
         if self.is_pandas:
             batch.index = self.table.index
         return batch
 
 
 def located(batch: Batch, first_row: int, where: str = "") -> Batch:
+    """Set how messages place the batch's rows."""
     batch.locate = lambda row: f"row {first_row + row}{where}"
     return batch
 
@@ -95,9 +100,10 @@ def located(batch: Batch, first_row: int, where: str = "") -> Batch:
 class LazySource(Source):
     """A Polars LazyFrame, which is also how Parquet is read."""
 
-    def __init__(self, query: Any, path: str | None = None) -> None:
+    def __init__(self, query: "pl.LazyFrame", path: str | None = None) -> None:
         self._query = query
         self.path = path
+        self.has_stable_order = path is not None  # a join or a grouping promises no order
 
     def _unreadable(self, error: Exception) -> DataError:
         return DataError(f"cannot read {quote(self.path) if self.path else 'the query'}: {error}")

@@ -2,23 +2,21 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from typing import Any
+from typing import Generic
 
 import numpy as np
 
-from lineal.common import Array, lazy
-from lineal.data.batch import Batch, Request
-from lineal.data.frames import located
-from lineal.data.source import Source, numbered
+from lineal.common import Array, T, lazy
 from lineal.errors import DataError
+from lineal.sources.batch import Batch, Request
+from lineal.sources.frames import located
+from lineal.sources.source import Source, numbered
 
-_NOTHING = object()
 
-
-class ChainSource(Source):
+class ChainSource(Source, Generic[T]):
     """An iterable of tables or files, whose columns match by name."""
 
-    def __init__(self, items: Iterable[Any], open_item: Callable[[Any], Source]) -> None:
+    def __init__(self, items: Iterable[T], open_item: Callable[[T], Source]) -> None:
         self._items = items
         self._open = open_item
         self.is_repeatable = not hasattr(items, "__next__")
@@ -26,8 +24,8 @@ class ChainSource(Source):
 
     @lazy
     def _first(self) -> Source:
-        first = next(iter(self._items), _NOTHING)
-        if first is _NOTHING:
+        first = next(iter(self._items), None)
+        if first is None:
             raise DataError("the data holds no tables; an iterator may have been used up")
         if not self.is_repeatable:
             self._items = itertools.chain([first], self._items)
@@ -67,6 +65,7 @@ class FilteredSource(Source):
         self._choose = choose
         self.is_pandas = source.is_pandas
         self.in_memory = source.in_memory
+        self.has_stable_order = source.has_stable_order
 
     def names(self) -> list[str]:
         return self._source.names()

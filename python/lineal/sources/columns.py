@@ -1,17 +1,33 @@
 """One column from pandas, Polars, Arrow or NumPy, as numbers or labels."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lineal.common import Array
-from lineal.data.batch import Role
-from lineal.data.values import as_array, days, from_distinct, from_numpy, is_instance, make_labels
 from lineal.errors import DataError
+from lineal.sources.batch import Labels, Role
+from lineal.sources.values import (
+    as_array,
+    days,
+    from_distinct,
+    from_numpy,
+    is_instance,
+    make_labels,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 
-def read_column(values: Any, name: str, role: Role) -> Any:
-    """`name` is how messages refer to the column."""
+def read_column(values: object, name: str, role: Role) -> Any:
+    """The one way from any column to an array or `Labels`, as `role` says.
+
+    `name` is how messages refer to the column.
+    """
     if type(values) is not np.ndarray:
         if is_instance(values, "pandas", "Series", "Index", "Categorical"):
             return _from_pandas(values, name, role)
@@ -20,7 +36,7 @@ def read_column(values: Any, name: str, role: Role) -> Any:
 
             values = pl.Series(values)
         if is_instance(values, "polars", "Series"):
-            return from_polars(values, name, role)
+            return _from_polars(values, name, role)
         values = np.atleast_1d(as_array(values, name))
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -29,7 +45,7 @@ def read_column(values: Any, name: str, role: Role) -> Any:
     return from_numpy(values, name, role)
 
 
-def _from_pandas(series: Any, name: str, role: Role) -> Any:
+def _from_pandas(series: pd.Series, name: str, role: Role) -> Array | Labels:
     import pandas as pd
 
     dtype = series.dtype
@@ -57,22 +73,23 @@ def _from_pandas(series: Any, name: str, role: Role) -> Any:
     return from_distinct(codes, distinct.tolist(), name, role)
 
 
-def encode_text(series: Any) -> tuple[Array, list[str]]:
+def encode_text(series: pl.Series) -> tuple[Array, list[str]]:
     """A Polars column of text as codes into its distinct values, with -1 for null."""
     import polars as pl
 
-    codes = series.cast(pl.Categorical(pl.Categories.random()))
+    categories = pl.Categories.random()
+    codes = series.cast(pl.Categorical(categories))
     physical = codes.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return physical, codes.dtype.categories.to_series().to_list()[: physical.max(initial=-1) + 1]
+    return physical, categories.to_series().to_list()[: physical.max(initial=-1) + 1]
 
 
-def from_polars(series: Any, name: str, role: Role) -> Any:
+def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels | pl.Series:
     import polars as pl
 
     dtype = series.dtype
     if role == "raw":
         return series
-    if dtype == pl.Enum and role != "number":
+    if isinstance(dtype, pl.Enum) and role != "number":
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return make_labels(codes, dtype.categories.to_list(), "declared")
     if dtype in (pl.String, pl.Categorical, pl.Enum):

@@ -1,18 +1,26 @@
 """What every source of rows offers."""
 
 import difflib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from lineal.common import Cascade, T
-from lineal.data.batch import Batch, Request
-from lineal.data.progress import with_progress
-from lineal.errors import DataError
+from lineal.common import Cascade, FilePath, Frame, T
+from lineal.errors import DataError, Hint
+from lineal.sources.batch import Batch, Request
+from lineal.sources.progress import with_progress
 from lineal.text import quote, quote_all
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Data: TypeAlias = "Frame | FilePath | IO[Any] | pl.LazyFrame | Source | Iterable[Data]"
 
 
 class MissingColumn(DataError):
+    """A column that was asked for is not in the data."""
+
     def __init__(self, name: str, names: Sequence[str]) -> None:
-        super().__init__(name, list(names))
+        ValueError.__init__(self, name, list(names))
 
     def __str__(self) -> str:
         name, names = self.args
@@ -23,7 +31,10 @@ class MissingColumn(DataError):
 
 
 class Source:
-    is_repeatable = True
+    """Rows with named columns, delivered in batches."""
+
+    is_repeatable = True  # it can be read again
+    has_stable_order = True  # and then gives its rows in the same order
     in_memory = False
     is_matrix = False
     is_pandas = False
@@ -59,10 +70,11 @@ class Source:
         return self.in_memory
 
     def require_repeatable(self, work: str) -> None:
+        """Refuse `work`, as a message names it, unless the rows can be read again."""
         if not self.is_repeatable:
             raise DataError(
-                f"{work} needs another pass over the rows, but this source can be read only once. "
-                "Use a file, a table or a list of tables"
+                f"{work} needs another pass over the rows, but this source can be read only once. ",
+                Hint("Use a file, a table or a list of tables", "Use a file"),
             )
 
 

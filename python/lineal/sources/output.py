@@ -1,5 +1,7 @@
 """Tables for results, and files that are written whole or not at all."""
 
+from __future__ import annotations
+
 import contextlib
 import gzip
 import os
@@ -7,43 +9,50 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
-from lineal.common import Table
+from lineal.common import Array, FilePath, Table
 from lineal.text import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number.
 _FORMULA_START = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[-+][\d.,]*(?:[eE][-+]?\d+)?$"
 
 
-def make_table(columns: Mapping[str, Any], as_pandas: bool, index: Any = None) -> Table:
+def make_table(
+    columns: Mapping[str, object], as_pandas: bool, index: pd.Index | None = None
+) -> Table:
     """A column may be a pair (values, rows), which repeats text without converting each copy."""
     if as_pandas:
         import pandas as pd
 
-        def taken(values: Any, rows: Any) -> Any:
+        def taken(values: Array, rows: Array) -> object:
             return pd.Series(values).array.take(rows)
 
     else:
         import polars as pl
 
-        def taken(values: Any, rows: Any) -> Any:
+        def taken(values: Array, rows: Array) -> object:
             return pl.Series(values.tolist() if values.dtype == object else values).gather(rows)
 
     whole = {name: taken(*c) if type(c) is tuple else c for name, c in columns.items()}
     return pd.DataFrame(whole, index=index, copy=False) if as_pandas else pl.DataFrame(whole)
 
 
-def is_same_file(data: Any, out: Any) -> bool:
-    paths = [getattr(data, "path", data), out]
-    return all(
-        isinstance(p, str | os.PathLike) and os.path.isfile(p) for p in paths
-    ) and os.path.samefile(*paths)
+def is_same_file(data: object, out: object) -> bool:
+    """Whether writing to `out` would overwrite the file that `data` reads."""
+    path = getattr(data, "path", data)
+    if not isinstance(path, str | os.PathLike) or not isinstance(out, str | os.PathLike):
+        return False
+    return os.path.isfile(path) and os.path.isfile(out) and os.path.samefile(path, out)
 
 
 @contextlib.contextmanager
-def atomic_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def atomic_file(path: FilePath) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as device:  # a pipe or a device must not be replaced
@@ -68,12 +77,12 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def write_csv(
-    frames: Iterator[Any], file: IO[bytes], separator: str = ",", compressed: bool = False
+    frames: Iterator[pl.DataFrame], file: IO[bytes], separator: str = ",", compressed: bool = False
 ) -> None:
     """Write Polars frames as one CSV file, in which text stays text in a spreadsheet."""
     import polars as pl
 
-    def defused(series: Any) -> Any:
+    def defused(series: pl.Series) -> pl.Series:
         if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return series
         text = series.cast(pl.String)
@@ -93,13 +102,14 @@ def write_csv(
             rest = rest[file.write(rest) :]
 
 
-def write_parquet(frames: Iterator[Any], file: IO[bytes]) -> None:
+def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    """Stream Polars frames to one Parquet file."""
     from polars.io.plugins import register_io_source
 
     first = next(frames)
     failures: list[BaseException] = []
 
-    def stream(*_: Any) -> Iterator[Any]:
+    def stream(*_: object) -> Iterator[pl.DataFrame]:
         yield first
         try:
             for frame in frames:

@@ -5,36 +5,37 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
-from lineal.errors import DataError
+from lineal.errors import DataError, option
 
 CHUNK_BYTES = 8 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_SAY_WHICH = ". Say what it is with ", option("encoding")
 
 
-def read_chunks(stream: Any, name: str) -> Iterator[bytes]:
+def read_chunks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
     """The bytes of a buffered binary stream, decompressed if it is gzip."""
-    if stream.peek(2)[:2] == b"\x1f\x8b":
-        stream = gzip.GzipFile(fileobj=stream)
+    content = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
     try:
-        yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
+        yield from iter(lambda: content.read(CHUNK_BYTES), b"")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise DataError(f"{name} is a damaged or truncated gzip file: {error}") from None
 
 
-def stream_chunks(stream: Any, name: str, encoding: str | None) -> Iterator[bytes]:
+def stream_chunks(stream: IO[Any], name: str, encoding: str | None) -> Iterator[bytes]:
+    """An open file, text or binary, as UTF-8."""
     if isinstance(stream, io.TextIOBase):
         return (text.encode() for text in iter(lambda: stream.read(CHUNK_BYTES), ""))
-    buffered = stream if hasattr(stream, "peek") else io.BufferedReader(_Borrowed(stream))
+    buffered: Any = stream if hasattr(stream, "peek") else io.BufferedReader(_Borrowed(stream))
     return as_utf8(read_chunks(buffered, name), name, encoding)
 
 
 class _Borrowed(io.RawIOBase):
     """Lets a caller's stream be buffered without being closed afterwards."""
 
-    def __init__(self, stream: Any) -> None:
-        self.readinto = stream.readinto  # type: ignore[method-assign]
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.readinto = stream.readinto  # type: ignore[method-assign, attr-defined]
 
     def readable(self) -> bool:
         return True
@@ -56,9 +57,8 @@ def as_utf8(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterato
             decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 30) : error.end + 10]
-        raise DataError(
-            f"{name} is not valid {encoding} text near {near!r}. Say what it is with encoding="
-        ) from None
+        problem = f"{name} is not valid {encoding} text near {near!r}"
+        raise DataError(problem, *_SAY_WHICH) from None
 
 
 def _detect(chunk: bytes, name: str) -> str:
@@ -70,5 +70,5 @@ def _detect(chunk: bytes, name: str) -> str:
         end -= 1
     match = from_bytes(chunk[:end], cp_isolation=_ENCODINGS, threshold=1e9).best()
     if match is None:
-        raise DataError(f"{name} is not text in a usual encoding. Say what it is with encoding=")
+        raise DataError(f"{name} is not text in a usual encoding", *_SAY_WHICH)
     return match.encoding

@@ -1,20 +1,23 @@
 """Chooses the source for whatever a user passes as data."""
 
+from __future__ import annotations
+
 import glob
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import IO, Any, TypeGuard
 
 import numpy as np
 
-from lineal.data.chain import ChainSource
-from lineal.data.csv.options import CsvOptions
-from lineal.data.frames import LazySource, TableSource, is_table
-from lineal.data.source import Source
-from lineal.data.values import is_instance
+from lineal.common import FilePath
 from lineal.errors import DataError
+from lineal.sources.chain import ChainSource
+from lineal.sources.csv.options import CsvOptions
+from lineal.sources.frames import LazySource, TableSource, is_table
+from lineal.sources.source import Source
+from lineal.sources.values import is_instance
 from lineal.text import quote
 
 
@@ -33,7 +36,8 @@ def is_source(data: object) -> bool:
     )
 
 
-def open_source(data: Any) -> Source:
+def open_source(data: object) -> Source:
+    """The source that reads `data`."""
     if isinstance(data, Source):
         return data
     if is_table(data):
@@ -41,18 +45,16 @@ def open_source(data: Any) -> Source:
     if isinstance(data, list) and data and _is_record(data[0]):
         names = dict.fromkeys(name for record in data for name in record)
         return TableSource({name: [record.get(name) for record in data] for name in names})
-    if isinstance(data, str | os.PathLike) or hasattr(data, "readinto") or data is sys.stdin:
+    if isinstance(data, str | os.PathLike) or _is_open_file(data):
         return csv(data)
     if is_instance(data, "polars", "LazyFrame"):
         return LazySource(data)
     if is_instance(data, "dask.dataframe", "DataFrame"):
-        from lineal.data.distributed import DaskSource
+        from lineal.sources.distributed import DaskSource
 
         return DaskSource(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return TableSource({name: data[name] for name in data.dtype.names})
-    if hasattr(data, "readline") and hasattr(data, "encoding"):
-        return csv(data)
     if isinstance(data, Iterable) and not isinstance(data, np.ndarray | bytes):
         return ChainSource(data, open_source)
     raise DataError(
@@ -61,12 +63,17 @@ def open_source(data: Any) -> Source:
     )
 
 
+def _is_open_file(data: object) -> TypeGuard[IO[Any]]:
+    is_text = hasattr(data, "readline") and hasattr(data, "encoding")
+    return is_text or hasattr(data, "readinto") or data is sys.stdin
+
+
 def _is_record(item: object) -> bool:
     return isinstance(item, Mapping) and all(np.ndim(value) == 0 for value in item.values())
 
 
 def csv(
-    path: Any,
+    path: FilePath | IO[Any],
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -78,11 +85,40 @@ def csv(
 ) -> Source:
     """A CSV file, a glob of them, an open file or "-" for standard input, to pass as data.
 
-    Each option settles something that is otherwise taken from the file. `na` lists further
-    spellings of a missing value, `skip` is the number of lines above the header, `date_format`
-    is a strptime format, and `names` replace those in the header.
+    Each option settles something that is otherwise taken from the file.
+
+    Parameters
+    ----------
+    path : str, path-like or file
+        What to read. A Parquet file is recognised, and takes no options.
+    separator : str, optional
+        The one character between fields.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        The name of the text encoding.
+    na : str or list of str, optional
+        Further spellings of a missing value.
+    skip : int, optional
+        The number of lines above the header.
+    date_format : str, optional
+        A `strptime` format, for dates that are not in ISO form.
+    names : list of str, optional
+        Column names that replace those in the header.
+
+    Returns
+    -------
+    Source
+        An object to pass as `data`. Nothing is read until a function uses it.
+
+    Examples
+    --------
+    >>> import io
+    >>> text = io.StringIO("size;price\\n50;1,5\\n70;k.A.\\n90;2,5\\n")
+    >>> lineal.ols("price ~ size", lineal.csv(text, na="k.A."), missing="drop").n
+    2
     """
-    from lineal.data.csv.reader import CsvSource
+    from lineal.sources.csv.reader import CsvSource
 
     options = CsvOptions.checked(separator, decimal, encoding, na, skip, date_format, names)
     if not isinstance(path, str | os.PathLike):

@@ -6,21 +6,21 @@ import itertools
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 
 from lineal.common import lazy
-from lineal.data.batch import Batch, Request
-from lineal.data.csv.cells import ColumnParser
-from lineal.data.csv.decoding import stream_chunks
-from lineal.data.csv.layout import Layout, find_layout
-from lineal.data.csv.options import CsvOptions
-from lineal.data.csv.records import MAX_RECORD_BYTES, RecordBlock, record_blocks
-from lineal.data.source import MissingColumn, Source, numbered
-from lineal.errors import DataError
+from lineal.errors import DataError, option
+from lineal.sources.batch import Batch, Request
+from lineal.sources.csv.cells import ColumnParser
+from lineal.sources.csv.decoding import stream_chunks
+from lineal.sources.csv.layout import Layout, find_layout
+from lineal.sources.csv.options import CsvOptions
+from lineal.sources.csv.records import MAX_RECORD_BYTES, RecordBlock, record_blocks
+from lineal.sources.source import MissingColumn, Source, numbered
 from lineal.text import quote
 
 _BLOCKS_IN_FLIGHT = 3
@@ -30,7 +30,7 @@ _HEAD_BYTES = 1 << 16
 class _OpenFile:
     """One reading of a file: its layout, and then its records."""
 
-    def __init__(self, file: Any, name: str, options: CsvOptions) -> None:
+    def __init__(self, file: str | IO[Any], name: str, options: CsvOptions) -> None:
         self._name = name
         self._closer = contextlib.ExitStack()
         self._size = os.path.getsize(file) if isinstance(file, str) else 0
@@ -76,7 +76,7 @@ class _OpenFile:
                 self._chunks = itertools.chain([lines.read()], self._chunks)
 
     def blocks(self) -> Iterator[RecordBlock]:
-        separator, names = self.layout[:2]
+        separator, names = self.layout.separator, self.layout.names
         return record_blocks(self._chunks, separator, len(names), self.header_line + 1, self._name)
 
     def fraction_read(self) -> float | None:
@@ -116,7 +116,9 @@ class _BlockParser:
         cells = pl.Series(dtype=pl.String)
         return Batch({request: p.parse(cells, str) for request, p in self._parsers.items()}, 0)
 
-    def _read(self, text: bytes, numeric: dict[int, Any], block: RecordBlock) -> pl.DataFrame:
+    def _read(
+        self, text: bytes, numeric: Mapping[int, str | None], block: RecordBlock
+    ) -> pl.DataFrame:
         """`numeric` maps the fields that Polars should parse to their spelling of missing."""
         if not self._fields:
             return pl.DataFrame()
@@ -141,12 +143,11 @@ class _BlockParser:
 
 
 class CsvSource(Source):
-    def __init__(self, file: Any, options: CsvOptions) -> None:
-        is_path = isinstance(file, str)
-        self.path = os.path.abspath(file) if is_path else file
-        self._name = quote(os.path.basename(file)) if is_path else "the input"
+    def __init__(self, file: str | IO[Any], options: CsvOptions) -> None:
+        self.path = os.path.abspath(file) if isinstance(file, str) else file
+        self._name = quote(os.path.basename(file)) if isinstance(file, str) else "the input"
         self._options = options
-        self.is_repeatable = is_path and os.path.isfile(file)
+        self.is_repeatable = isinstance(file, str) and os.path.isfile(file)
         self._unread: list[_OpenFile] = []
 
     def _open(self) -> _OpenFile:
@@ -212,7 +213,8 @@ class CsvSource(Source):
                 raise DataError(
                     f"columns {fields[0] + 1} and {fields[1] + 1} are both called {quote(name)} at "
                     f"line {opened.header_line} of {self._name}. Rename one, or list every "
-                    "column's name with names="
+                    "column's name with ",
+                    option("names"),
                 )
             return fields[0]
 
