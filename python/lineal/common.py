@@ -1,7 +1,7 @@
 """Type aliases and small tools that every layer uses."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -64,6 +64,18 @@ def ratio(top: Number, bottom: Number) -> Array:
 def joined(pieces: list[Array]) -> Array:
     """Concatenate, with no copy of a single piece."""
     return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+class _Mergeable(Protocol):
+    def merge(self, other: Self, /) -> Self: ...
+
+
+M = TypeVar("M", bound=_Mergeable)
+
+
+def merge_each(left: list[M], right: list[M]) -> list[M]:
+    """Merge two lists item by item."""
+    return [a.merge(b) for a, b in zip(left, right)]
 
 
 class Cascade(Generic[T]):

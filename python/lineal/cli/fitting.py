@@ -11,7 +11,7 @@ from typing import Any
 
 import lineal
 from lineal.cli.output import print_fit
-from lineal.formula.variable import LEARNING
+from lineal.formula.functions.base import FUNCTIONS
 from lineal.sources.output import is_same_file
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
@@ -70,7 +70,8 @@ def run_fit(
         checks or cv or test_size or report or model == "sgd" or own.keys() & {"cov", "cluster"}
     )
     with _rereadable(
-        file, bool(rereads) or any(f"{name}(" in formula for name in LEARNING)
+        file,
+        bool(rereads) or any(f"{name}(" in formula for name in FUNCTIONS if FUNCTIONS[name].learns),
     ) as path:
         data = lineal.csv(path, **csv)
         if test_size is not None:

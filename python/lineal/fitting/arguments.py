@@ -10,7 +10,7 @@ from lineal.fitting.one_row import is_named_row
 from lineal.fitting.options import DEFAULTS, Options
 from lineal.formula.formula import Formula, matrix_formula, polynomial_terms
 from lineal.formula.learning import learn
-from lineal.formula.parser import parse_formula
+from lineal.formula.terms import parse_formula
 from lineal.formula.variable import Variable
 from lineal.sources.arrays import MatrixSource, SparseSource, are_plain, as_matrix, is_sparse
 from lineal.sources.columns import read_column

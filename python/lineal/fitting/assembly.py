@@ -12,8 +12,8 @@ from lineal.common import Array
 from lineal.errors import DataError
 from lineal.fitting.block import Block
 from lineal.formula.design import Design
-from lineal.formula.evaluation import Product
 from lineal.formula.formula import Term
+from lineal.formula.functions.base import Product
 from lineal.sources.batch import Labels
 from lineal.text import quote, quote_all
 

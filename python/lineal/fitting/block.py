@@ -10,9 +10,8 @@ from lineal import _core
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.fitting.options import Options
-from lineal.formula import evaluation
-from lineal.formula.evaluation import Product
 from lineal.formula.formula import Formula
+from lineal.formula.functions.base import Product, Scope
 from lineal.formula.variable import Variable
 from lineal.sources.batch import Batch, Labels, Request
 from lineal.text import quote
@@ -22,12 +21,7 @@ Kinds = Mapping[str, bool]
 
 
 def requests_of(variable: Variable, kinds: Kinds) -> list[Request]:
-    node = variable.node
-    if node.operation == "C" and node.arguments[0].operation == "column":
-        return [Request(node.arguments[0].value, "label")]
-    if variable.is_column and kinds.get(variable.name) is not False:
-        return [Request(variable.name, "label" if variable.name in kinds else "auto")]
-    return [Request(name, "number") for name in variable.inputs]
+    return variable.requests(kinds.get(variable.name))
 
 
 class Block:
@@ -70,17 +64,8 @@ class Block:
     def _evaluate(self, variable: Variable, kinds: Kinds) -> Any:
         requests = requests_of(variable, kinds)
         columns = {request.name: self.batch.columns[request] for request in requests}
-        node, first = variable.node, columns[requests[0].name]
-        if variable.is_column:
-            return first if isinstance(first, Labels) else [(first,)]
         with np.errstate(all="ignore"):
-            if node.operation != "C":
-                return evaluation.products(node, columns.__getitem__, self.formula.constants)
-            if not isinstance(first, Labels):
-                first = evaluation.numbers(
-                    node.arguments[0], columns.__getitem__, self.formula.constants
-                )
-            return evaluation.labels(node, first)
+            return variable.expression.columns(Scope(columns.__getitem__, self.formula.constants))
 
     def used(self, values: Any) -> Any:
         return values if self.kept is None or values is None else values[self.kept]
@@ -168,7 +153,7 @@ class Block:
         formula, columns = self.formula, {}
         variables = [formula.response] if self.response else []
         for variable in variables + ([] if self.matrix is not None else formula.predictors):
-            needed = evaluation.needed_columns(variable.node)
+            needed = variable.expression.required_inputs()
             kinds = {variable.name: False} if variable is formula.response else self.kinds
             for request in requests_of(variable, kinds):
                 if request.name not in columns or request.name in needed:

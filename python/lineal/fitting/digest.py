@@ -16,7 +16,7 @@ from lineal.fitting.observations import Observations
 from lineal.fitting.options import Options
 from lineal.formula.design import Design
 from lineal.formula.formula import Formula, term_name
-from lineal.formula.parser import parse_formula
+from lineal.formula.terms import parse_formula
 from lineal.sources.frames import TableSource
 from lineal.text import quote, quote_all
 

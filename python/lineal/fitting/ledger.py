@@ -19,7 +19,7 @@ from lineal.fitting.assembly import Placement, assemble, cell_codes, matrix_rows
 from lineal.fitting.block import Block
 from lineal.formula.design import Design, Levels, refuse_width
 from lineal.formula.formula import Key, Term, key_of
-from lineal.formula.variable import MAX_COLUMNS
+from lineal.formula.functions.base import MAX_COLUMNS
 from lineal.sources.batch import Labels
 from lineal.text import quote
 

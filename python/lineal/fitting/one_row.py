@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from lineal.errors import DataError
-from lineal.formula import evaluation
 from lineal.formula.formula import Formula, Key, key_of
+from lineal.formula.functions.base import Scope
 from lineal.formula.variable import Variable
 from lineal.sources.values import is_instance, is_missing, label_of, number_of
 from lineal.text import quote_all
@@ -67,19 +67,19 @@ class RowEncoder:
         return entries
 
     def parts(self, variable: Variable, row: Mapping[str, Any]) -> list[tuple[Any, float]]:
-        node = variable.node
         if variable.name in self._categories:
-            column = node if node.operation == "column" else node.arguments[0]
-            if column.operation != "column":
+            if variable.expression.input_role(True) != "label":
                 raise LookupError
-            value = row[column.value]
+            value = row[variable.inputs[0]]
             if type(value) is not str and (is_missing(value) or not np.isscalar(value)):
                 raise LookupError
             return [(label_of(value), 1.0)]
-        if node.operation == "column":
-            return [(0, _finite(row[node.value]))]
+        if variable.is_column:
+            return [(0, _finite(row[variable.name]))]
         with np.errstate(all="ignore"):
-            products = evaluation.products(node, lambda n: _finite(row[n]), self._formula.constants)
+            products: Any = variable.expression.columns(
+                Scope(lambda n: _finite(row[n]), self._formula.constants)
+            )
             return [(part, _finite(float(math.prod(p)))) for part, p in enumerate(products)]
 
 

@@ -18,7 +18,9 @@ class Run:
         self._decay = 0.5 ** (1 / half_life) if half_life else 1.0
         self.factor = _core.Factor(*reversed(like.factors[0].means_high.shape))
         self.count = 0
-        is_plain = formula.has_only_columns and formula.response.is_column and not like.levels
+        is_plain = (
+            formula.num_plain_columns is not None and formula.response.is_column and not like.levels
+        )
         self._inputs_of = values_getter(formula.inputs) if is_plain else None
         self._encoder = RowEncoder(formula, like.levels)
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from lineal.common import Array, State, lazy
 from lineal.errors import DataError, FormulaError
-from lineal.formula.evaluation import MISSING_LEVEL
 from lineal.formula.formula import Formula, Key, Term, key_of
-from lineal.formula.variable import MAX_COLUMNS, Variable, parse_variable
+from lineal.formula.functions.base import MAX_COLUMNS
+from lineal.formula.functions.categories import MISSING_LEVEL, Category
+from lineal.formula.variable import Variable
 from lineal.sources.batch import Order
 from lineal.text import quote, quote_all
 
@@ -122,7 +123,7 @@ class Design:
 
     def _base(self, variable: Variable) -> int:
         names = self.levels[variable.name]
-        base = variable.node.value[0] if variable.node.operation == "C" else None
+        base = variable.expression.base if isinstance(variable.expression, Category) else None
         if base is not None and base not in names:
             raise FormulaError(
                 f"the base {quote(base)} of {quote(variable.name)} is not among its levels: "
@@ -232,39 +233,14 @@ class Design:
         return [INTERCEPT] * self.formula.intercept + self.column_names
 
     def state(self) -> State:
-        return {"formula": formula_state(self.formula), "levels": dict(self.levels)}
+        return {"formula": self.formula.state(), "levels": dict(self.levels)}
 
     @classmethod
     def from_state(cls, state: State) -> "Design":
-        return cls(formula_from_state(state["formula"]), state["levels"])
+        return cls(Formula.from_state(state["formula"]), state["levels"])
 
 
 @lru_cache(maxsize=128)
 def numeric_design(formula: Formula) -> Design:
     """Shared between fits, so that a repeated small fit does not lay its columns out again."""
     return Design(formula, {})
-
-
-def formula_state(formula: Formula) -> State:
-    terms = None if formula.is_whole_matrix else [[v.source for v in t] for t in formula.terms]
-    return {
-        "response": formula.response.source,
-        "terms": terms,
-        "intercept": formula.intercept,
-        "order": list(formula.order),
-        "matrix_width": formula.matrix_width,
-        "constants": [formula.constants[node] for node in formula.learners],
-    }
-
-
-def formula_from_state(state: State) -> Formula:
-    terms = state["terms"] and [tuple(map(parse_variable, term)) for term in state["terms"]]
-    formula = Formula(
-        parse_variable(state["response"]),
-        terms,
-        bool(state["intercept"]),
-        order=state["order"],
-        matrix_width=state["matrix_width"],
-    )
-    constants = [list(map(float, values)) for values in state["constants"]]
-    return formula.replace(constants=dict(zip(formula.learners, constants, strict=True)))

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from lineal.common import lazy
+from lineal.common import State, lazy
 from lineal.errors import DataError, check_whole
-from lineal.formula.evaluation import Constants
-from lineal.formula.variable import LEARNING, MAX_COLUMNS, MAX_DEGREE, Node, Variable, spelled
-from lineal.sources.arrays import RESPONSE
+from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
+from lineal.formula.functions.base import MAX_COLUMNS, MAX_DEGREE, Constants, Expression
+from lineal.formula.parser import spelled
+from lineal.formula.variable import Variable
+from lineal.sources.arrays import RESPONSE, column_names
 
 Term: TypeAlias = tuple[Variable, ...]
 # Names one column whatever the model around it: each variable's level, or its column number.
@@ -18,10 +20,12 @@ Key: TypeAlias = tuple[tuple[str, str | int], ...]
 
 
 def term_name(term: Term) -> str:
+    """As in `a:b`."""
     return ":".join(variable.name for variable in term)
 
 
 def key_of(term: Term, parts: Iterable[str | int]) -> Key:
+    """The key of a term's column, given each variable's level or column number."""
     return tuple(sorted(zip([variable.name for variable in term], parts)))
 
 
@@ -44,24 +48,19 @@ class Formula:
         self.matrix_width = matrix_width
         # No terms stands for every column of the matrix, which may be too many to list eagerly.
         self.is_whole_matrix = terms is None
-        if terms is not None:
-            self.__dict__["terms"] = list(terms)
-
-    @lazy
-    def terms(self) -> list[Term]:
-        return [(Variable.column(f"x{j}"),) for j in range(self.matrix_width or 0)]
+        self._listed = terms
 
     def replace(
         self,
         *,
         terms: Sequence[Term] | None = None,
-        response: Variable | None = None,
         constants: Constants | None = None,
         intercept: bool | None = None,
     ) -> "Formula":
+        """A copy with some parts changed."""
         return Formula(
-            response or self.response,
-            self.terms if terms is None and not self.is_whole_matrix else terms,
+            self.response,
+            self._listed if terms is None else terms,
             self.intercept if intercept is None else intercept,
             self.constants if constants is None else constants,
             self.order,
@@ -69,7 +68,15 @@ class Formula:
         )
 
     @lazy
+    def terms(self) -> list[Term]:
+        """Without the intercept."""
+        if self._listed is None:
+            return [(Variable.column(name),) for name in column_names(self.matrix_width or 0)]
+        return list(self._listed)
+
+    @lazy
     def predictors(self) -> list[Variable]:
+        """The variables in the terms."""
         return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
 
     @lazy
@@ -78,8 +85,12 @@ class Formula:
         return list(dict.fromkeys(name for v in self.predictors for name in v.inputs))
 
     @lazy
-    def has_only_columns(self) -> bool:
-        return self.is_whole_matrix or all(len(t) == 1 and t[0].is_column for t in self.terms)
+    def num_plain_columns(self) -> int | None:
+        """The number of terms, if each is just a column of the data."""
+        if self._listed is None:
+            return self.matrix_width
+        is_plain = all(len(term) == 1 and term[0].is_column for term in self.terms)
+        return len(self.terms) if is_plain else None
 
     @lazy
     def numeric_keys(self) -> list[Key]:
@@ -87,20 +98,47 @@ class Formula:
         return [key_of(term, [0]) for term in [*self.terms, (self.response,)]]
 
     @lazy
-    def learners(self) -> list[Node]:
+    def learners(self) -> list[Expression]:
         """The calls that need constants from the data, inner ones first."""
-        variables = [self.response] + ([] if self.is_whole_matrix else self.predictors)
-        nodes = (node for variable in variables for node in variable.node.walk())
-        return list(dict.fromkeys(node for node in nodes if node.operation in LEARNING))
+        variables = [self.response, *itertools.chain.from_iterable(self._listed or ())]
+        parts = (part for variable in variables for part in variable.expression.walk())
+        return list(dict.fromkeys(part for part in parts if part.learns))
+
+    def unlearned(self) -> list[Expression]:
+        """Those that do not have their constants yet."""
+        return [call for call in self.learners if call not in self.constants]
 
     @lazy
     def text(self) -> str:
-        def written(variable: Variable) -> str:
-            return spelled(variable.name) if variable.is_column else variable.name
-
-        terms = [":".join(map(written, term)) for term in self.terms]
+        """With every term written out."""
+        terms = [":".join(map(_written, term)) for term in self.terms]
         right = terms if self.intercept else ["0", *terms]
-        return f"{written(self.response)} ~ {' + '.join(right) or '1'}"
+        return f"{_written(self.response)} ~ {' + '.join(right) or '1'}"
+
+    def state(self) -> State:
+        """What is saved."""
+        return {
+            "response": self.response.source,
+            "terms": self._listed and [[v.source for v in term] for term in self._listed],
+            "intercept": self.intercept,
+            "order": list(self.order),
+            "matrix_width": self.matrix_width,
+            "constants": [self.constants[call] for call in self.learners],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Formula":
+        """The reverse of `state`."""
+        response, terms = Variable.from_source(state["response"]), state["terms"]
+        terms = terms and [tuple(map(Variable.from_source, term)) for term in terms]
+        intercept = bool(state["intercept"])
+        formula = cls(response, terms, intercept, None, state["order"], state["matrix_width"])
+        constants = [list(map(float, values)) for values in state["constants"]]
+        return formula.replace(constants=dict(zip(formula.learners, constants, strict=True)))
+
+
+def _written(variable: Variable) -> str:
+    return spelled(variable.name) if variable.is_column else variable.name
 
 
 def polynomial_terms(variables: Sequence[Variable], degree: int) -> list[Term]:
@@ -115,11 +153,11 @@ def polynomial_terms(variables: Sequence[Variable], degree: int) -> list[Term]:
     def power(variable: Variable, exponent: int) -> Variable:
         if exponent == 1:
             return variable
-        inner = spelled(variable.name) if variable.is_column else variable.name
-        node = Node("**", (variable.node, Node("number", value=float(exponent))))
-        return Variable(
-            f"I({inner} ** {exponent})", Node("I", (node,)), f"I({inner} ** {exponent})"
+        expression = AsIs((Arithmetic((variable.expression, Constant((), exponent)), "**"),))
+        name, source = (
+            f"I({text} ** {exponent})" for text in (_written(variable), variable.source)
         )
+        return Variable(name, expression, source)
 
     return [
         tuple(power(variable, len(list(run))) for variable, run in itertools.groupby(choice))
@@ -130,6 +168,7 @@ def polynomial_terms(variables: Sequence[Variable], degree: int) -> list[Term]:
 
 @lru_cache(maxsize=64, typed=True)
 def matrix_formula(width: int, intercept: bool, degree: int) -> Formula:
+    """The formula of a fit on arrays. Fits share it, and with it all that it has worked out."""
     whole = Formula(Variable.column(RESPONSE), None, bool(intercept), matrix_width=width)
     if check_whole("degree", degree, 1) == 1:
         return whole

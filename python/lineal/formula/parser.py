@@ -1,194 +1,233 @@
-"""From a formula's text to its terms.
+"""The one parser of formulas: text in, a syntax tree out. It knows no function and runs no code.
 
-Formulaic supplies the algebra of `+ - * : / **`. Its parser can evaluate what it is given, so it
-is given only placeholders and operators, and only the right side.
+The same tree is read as terms outside a call (see `terms`), and as arithmetic inside one.
 """
 
-import math
+import ast
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any
+import warnings
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from lineal.errors import FormulaError
-from lineal.formula.formula import Formula, Term
-from lineal.formula.variable import (
-    BARE_NAME,
-    MAX_COLUMNS,
-    MAX_DEPTH,
-    QUOTED,
-    Variable,
-    parse_variable,
-)
-from lineal.sources.source import Source
 from lineal.text import quote
 
 MAX_LENGTH = 200_000
-_MAX_OPERANDS = 400  # in a formula that is more than a sum, which formulaic parses recursively
-_MAX_PRODUCTS = 100_000
+MAX_CALL_LENGTH = 2_000
+MAX_DEPTH = 30
 
-_TOKEN = re.compile(rf"\s*(`[^`]*`|{BARE_NAME}|\d+(?![\w.])|\*\*|[-+*:/^()~.])")
-_INSIDE_CALL = re.compile(rf"{QUOTED}|[()]")
-Token = str | Variable
+_BARE_NAME = r"[^\W\d][\w.]*"
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_TOKEN = re.compile(
+    rf"""\s*(?: (?P<name> {_BARE_NAME} | `[^`]*` )
+    | (?P<number> (?:{_DIGITS}\.?[0-9]* | \.[0-9]+) (?:[eE][-+]?[0-9]+)? (?![\w.]) )
+    | (?P<text> '[^']*' | "[^"]*" )
+    | (?P<sign> \*\* | [<>=!]= | [-+*/%^:~().,=<>] )
+    | (?P<other> \S ) )""",
+    re.VERBOSE,
+)
+_TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
+
+# From the loosest to the tightest, as in R. A sign binds between ":" and "**".
+_LEVELS = (("~",), ("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/", "%"), (":",))
+_SIGN_LEVEL, _POWER_LEVEL = len(_LEVELS), len(_LEVELS) + 1
+_LEVEL_OF = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs}
+_LEVEL_OF["**"] = _POWER_LEVEL
 
 
-def parse_formula(text: str, source: Source) -> Formula:
-    response, tokens = _split(text)
-    names: tuple[str, ...] = ()
-    if "." in tokens:
-        taken = {source.find(name) for name in response.inputs}
-        # A column that the formula spells in another case must not enter twice.
-        spelling = {source.find(t.name): t.name for t in tokens if isinstance(t, Variable)}
-        names = tuple(spelling.get(name, name) for name in source.names() if name not in taken)
-    return _expand(text, names)
+class Name(NamedTuple):
+    """A column."""
+
+    name: str
 
 
-@lru_cache(maxsize=128)
-def _split(text: str) -> tuple[Variable, list[Token]]:
+class Dot(NamedTuple):
+    """Every other column."""
+
+
+class Literal(NamedTuple):
+    """A number, a quoted text or a truth."""
+
+    value: float | str
+
+
+class Call(NamedTuple):
+    """A function, with its arguments and its keywords."""
+
+    function: str
+    arguments: list["Syntax"]
+    options: dict[str, "Syntax"]
+
+
+class Signed(NamedTuple):
+    """An operand after "+" or "-"."""
+
+    sign: str
+    operand: "Syntax"
+
+
+class Chain(NamedTuple):
+    """Operands joined by operators of one level. It is flat, so a long sum needs no recursion."""
+
+    first: "Syntax"
+    rest: list[tuple[str, "Syntax"]]
+
+
+Syntax: TypeAlias = Name | Dot | Literal | Call | Signed | Chain
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens = [_Token("end", "", len(text)), *reversed(_tokenize(text))]
+        self._depth = 0
+        self._is_in_call = False
+
+    def whole(self) -> Syntax:
+        tree = self._chain(0)
+        self._expect("")
+        return tree
+
+    def _refuse(self) -> NoReturn:
+        token = self._tokens[-1]
+        if token.kind == "name":
+            problem = f"an operator is missing before {quote(token.text)} in {quote(self._text)}"
+            raise FormulaError(f"{problem}. Put a name with spaces in backticks")
+        raise FormulaError(f"an operator or bracket is out of place in {quote(self._text)}")
+
+    def _accept(self, *signs: str) -> str | None:
+        return self._tokens.pop().text if self._tokens[-1].text in signs else None
+
+    def _expect(self, sign: str) -> None:
+        if self._accept(sign) is None:
+            self._refuse()
+
+    def _nested(self, level: int) -> Syntax:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise FormulaError(f"a formula may be nested at most {MAX_DEPTH} deep")
+        tree = self._chain(level)
+        self._depth -= 1
+        return tree
+
+    def _chain(self, level: int) -> Syntax:
+        if level == _SIGN_LEVEL:
+            return self._signed_power()
+        first, rest = self._chain(level + 1), []
+        while sign := self._accept(*_LEVELS[level]):
+            rest.append((sign, self._chain(level + 1)))
+        return Chain(first, rest) if rest else first
+
+    def _signed_power(self) -> Syntax:
+        if sign := self._accept("+", "-"):
+            return Signed(sign, self._nested(_SIGN_LEVEL))
+        base = self._operand()
+        if self._accept("**", "^"):
+            return Chain(base, [("**", self._nested(_SIGN_LEVEL))])
+        return base
+
+    def _operand(self) -> Syntax:
+        if self._accept("("):
+            tree = self._nested(0)
+            self._expect(")")
+            return tree
+        if self._accept("."):
+            return Dot()
+        if self._tokens[-1].kind in ("sign", "end"):
+            self._refuse()
+        kind, text, start = self._tokens.pop()
+        if kind != "name":
+            return Literal(_literal_value(text))
+        if text[0] != "`" and self._accept("("):
+            return self._call(text, start)
+        if self._is_in_call and text in _TRUTHS:
+            return Literal(_TRUTHS[text])
+        return Name(text.strip("`"))
+
+    def _call(self, function: str, start: int) -> Call:
+        call = Call(function, [], {})
+        was_in_call, self._is_in_call = self._is_in_call, True
+        while not self._accept(")"):
+            token = self._tokens[-1]
+            if token.kind == "name" and self._tokens[-2].text == "=":
+                if token.text in call.options:
+                    raise FormulaError(f"{function}() has the option {quote(token.text)} twice")
+                del self._tokens[-2:]
+                call.options[token.text] = self._nested(0)
+            else:
+                call.arguments.append(self._nested(0))
+            if self._tokens[-1].start - start > MAX_CALL_LENGTH:
+                raise FormulaError(f"{function}() may have at most {MAX_CALL_LENGTH:,} characters")
+            if self._tokens[-1].text != ")":
+                self._expect(",")
+        self._is_in_call = was_in_call
+        return call
+
+
+def _tokenize(text: str) -> list[_Token]:
+    tokens = []
+    for match in _TOKEN.finditer(text.rstrip()):
+        kind = str(match.lastgroup)
+        if kind == "other":
+            raise FormulaError(
+                f"cannot read the formula at {quote(text[match.start(kind) :])}. Put an unusual "
+                "column name in backticks"
+            )
+        tokens.append(_Token(kind, match[kind], match.start(kind)))
+    return tokens
+
+
+def _literal_value(text: str) -> float | str:
+    """Numbers and quoted text mean what they do in Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about backslashes that escape nothing
+            value = ast.literal_eval(text)
+        if isinstance(value, str) or abs(value) < 1e308:
+            return value
+    except (SyntaxError, ValueError):
+        pass
+    raise FormulaError(f"{quote(text)} is not a valid number or text")
+
+
+def parse(text: str) -> Syntax:
+    """The syntax tree of a formula, or of a part of one."""
     if len(text) > MAX_LENGTH:
         raise FormulaError(f"a formula may have at most {MAX_LENGTH:,} characters; use `.`")
-    tokens = list(_tokenize(text))
-    if tokens.count("~") != 1 or tokens[0] == "~" or tokens[-1] == "~":
-        raise FormulaError(f"a formula looks like 'y ~ a + b', with one '~'; got {quote(text)}")
-    response = tokens[0]
-    if tokens[1] != "~" or not isinstance(response, Variable):
-        raise FormulaError(
-            f"the left side of {quote(text)} must be one column or function. Put arithmetic in "
-            "I(), and a name with spaces or signs in backticks"
-        )
-    if response.node.operation in ("C", "poly", "powers"):
-        raise FormulaError(
-            f"the response must be one column of numbers; got {quote(response.name)}"
-        )
-    return response, tokens[2:]
+    return _Parser(text).whole()
 
 
-def _tokenize(text: str) -> Iterator[Token]:
-    position, text = 0, text.rstrip()
-    while position < len(text):
-        match = _TOKEN.match(text, position)
-        if not match:
-            raise FormulaError(
-                f"cannot read the formula at {quote(text[position:].strip())}. Put an unusual "
-                "column name in backticks, and arithmetic in I()"
-            )
-        token, position = match[1], match.end()
-        if token[0] != "`" and not re.fullmatch(BARE_NAME, token):
-            yield "**" if token == "^" else token
-            continue
-        if token[0] != "`" and re.compile(r"\s*\(").match(text, position):
-            position = _end_of_call(text, position)
-        yield parse_variable(text[match.start(1) : position])
+def spelled(name: str) -> str:
+    """A column's name as it is written in a formula."""
+    return name if re.fullmatch(_BARE_NAME, name) else f"`{name}`"
 
 
-def _end_of_call(text: str, position: int) -> int:
-    depth = 0
-    for match in _INSIDE_CALL.finditer(text, position):
-        depth += {"(": 1, ")": -1}.get(match[0], 0)
-        if depth == 0:
-            return match.end()
-    raise FormulaError(f"a bracket is never closed in {quote(text)}")
-
-
-@lru_cache(maxsize=128)
-def _expand(text: str, dot_names: tuple[str, ...]) -> Formula:
-    response, tokens = _split(text)
-    dot = [Variable.column(name) for name in dot_names]
-    mentioned = [v for t in tokens for v in (dot if t == "." else [t]) if isinstance(v, Variable)]
-    variables = list(dict.fromkeys(mentioned))
-    if len({(v.name, v.node) for v in mentioned}) > len(variables):
-        raise FormulaError(f"a column in {quote(text)} has the name of one of its transforms")
-    for first, second in zip(tokens, tokens[1:]):
-        if isinstance(first, Variable) and isinstance(second, Variable):
-            raise FormulaError(
-                f"an operator is missing between {quote(first.name)} and {quote(second.name)}. "
-                "Put a name with spaces in backticks"
-            )
-    terms, intercept = _plain_sum(tokens, dot) or _by_formulaic(text, tokens, dot, variables)
-    if (response,) in terms:
-        raise FormulaError(f"the response {quote(response.name)} is also among the predictors")
-    terms.sort(key=len)  # as R does: main effects, then pairs, and so on
-    return Formula(response, terms, intercept, order=[variable.name for variable in variables])
-
-
-def _plain_sum(tokens: Sequence[Token], dot: list[Variable]) -> tuple[list[Term], bool] | None:
-    """Most formulas only add and remove columns, and are spared formulaic's slow import."""
-    signs, operands = ["+", *tokens[1::2]], tokens[::2]
-    if len(signs) != len(operands) or not set(signs) <= {"+", "-"}:
-        return None
-    terms: dict[Term, None] = {}
-    intercept = True
-    for sign, operand in zip(signs, operands):
-        if operand in ("0", "1"):
-            intercept = (operand == "1") == (sign == "+")
-        elif operand != "." and isinstance(operand, str):
-            return None
-        else:
-            for variable in [operand] if isinstance(operand, Variable) else dot:
-                if sign == "+":
-                    terms[variable,] = None
-                else:
-                    terms.pop((variable,), None)
-    return list(terms), intercept
-
-
-def _by_formulaic(
-    text: str, tokens: Sequence[Token], dot: list[Variable], variables: list[Variable]
-) -> tuple[list[Term], bool]:
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    depth = 0
-    for token in tokens:
-        if (depth := depth + (token == "(") - (token == ")")) > MAX_DEPTH:
-            raise FormulaError(f"brackets in a formula may be nested at most {MAX_DEPTH} deep")
-    placeholder = {variable: f"v{j}" for j, variable in enumerate(variables)}
-    hidden = " ".join(placeholder.get(token, token) for token in tokens)  # type: ignore[arg-type]
-    if len(tokens) > 2 * _MAX_OPERANDS:
-        raise FormulaError(
-            f"a formula with interactions may name at most {_MAX_OPERANDS} variables; use `.`"
-        )
-    parser = DefaultFormulaParser()
-    context = {"__formulaic_variables_available__": [placeholder[variable] for variable in dot]}
-    try:
-        tree = parser.get_ast(hidden, context=dict(context))
-        _count_terms(tree, len(dot), lambda name: variables[int(name[1:])].name)
-        parsed = [
-            [f.expr for f in term.factors] for term in parser.get_terms(hidden, context=context)
-        ]
-    except FormulaError:
-        raise
-    except (FormulaicError, LookupError, TypeError, ValueError, AttributeError, StopIteration):
-        raise FormulaError(f"an operator or bracket is out of place in {quote(text)}") from None
-    if any(name[0] != "v" for names in parsed if names != ["1"] for name in names):
-        raise FormulaError(f"a number is out of place in {quote(text)}. Put arithmetic in I()")
-    terms = [
-        tuple(variables[int(name[1:])] for name in names) for names in parsed if names != ["1"]
-    ]
-    if len(terms) > MAX_COLUMNS:
-        raise FormulaError(f"the formula has {len(terms):,} terms; the limit is {MAX_COLUMNS:,}")
-    return terms, ["1"] in parsed
-
-
-def _count_terms(tree: Any, dot_size: int, name_of: Callable[[str], str]) -> float:
-    """Bound the work of expanding a syntax tree, and refuse what it would silently reduce."""
-    if not hasattr(tree, "operator"):
-        return 1
-    symbol = tree.operator.symbol
-    sizes = [_count_terms(argument, dot_size, name_of) for argument in tree.args]
-    if symbol == "**":
-        base, power = (str(argument) for argument in tree.args)
-        if sizes[0] == 1:
-            name = name_of(base) if re.fullmatch(r"v\d+", base) else "x"
-            raise FormulaError(
-                f"in a formula, {name}**{power} means {name} crossed with itself, which is just "
-                f"{name}. For the power, write I({name}**{power})"
-            )
-        size = math.pow(sizes[0], min(int(power), 20))
-    elif symbol in "*:":
-        size = math.prod(sizes) + (sum(sizes) if symbol == "*" else 0)
-    else:
-        size = dot_size if symbol == "." else sum(sizes)
-    if size > _MAX_PRODUCTS:
-        raise FormulaError(f"the formula expands to too many terms; the limit is {MAX_COLUMNS:,}")
-    return size
+def unparse(tree: Syntax, quotes_all: bool = False, least_level: int = 0) -> str:
+    """A tree in its one spelling, which is Python's: single spaces, and no needless brackets."""
+    level = _POWER_LEVEL + 1
+    match tree:
+        case Name(name):
+            text = f"`{name}`" if quotes_all else spelled(name)
+        case Literal(value):
+            text = repr(value)
+        case Call(function, arguments, options):
+            parts = [unparse(argument, quotes_all) for argument in arguments]
+            parts += [f"{key}={unparse(value, quotes_all)}" for key, value in options.items()]
+            text = f"{function}({', '.join(parts)})"
+        case Signed(sign, operand):
+            level = _SIGN_LEVEL
+            text = sign + unparse(operand, quotes_all, level)
+        case Chain(first, rest):
+            level = _LEVEL_OF[rest[0][0]]
+            # Powers group from the right, comparisons do not group, and all others from the left.
+            is_power = level == _POWER_LEVEL
+            text = unparse(first, quotes_all, level + (is_power or level == _LEVEL_OF["<"]))
+            for sign, operand in rest:
+                text += f" {sign} {unparse(operand, quotes_all, level + (not is_power))}"
+        case _:
+            text = "."
+    return f"({text})" if level < least_level else text

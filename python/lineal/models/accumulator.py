@@ -16,11 +16,10 @@ from lineal.fitting.observations import Observations
 from lineal.fitting.one_row import is_named_row
 from lineal.fitting.options import Options, make_options
 from lineal.fitting.run import Run
-from lineal.formula.design import formula_from_state, formula_state
 from lineal.formula.formula import Formula
+from lineal.formula.functions.base import MAX_COLUMNS
 from lineal.formula.learning import refuse_learning
-from lineal.formula.parser import parse_formula
-from lineal.formula.variable import MAX_COLUMNS
+from lineal.formula.terms import parse_formula
 from lineal.models.least_squares import ols
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.sources.frames import TableSource
@@ -219,7 +218,7 @@ class Accumulator(Accumulated, Saveable):
             "half_life": self._half_life,
             "folds": self._folds and self._folds[:2],
             "max_fold_width": self._max_fold_width,
-            "formula": self._formula and formula_state(self._formula),
+            "formula": self._formula and self._formula.state(),
             "parts": [],
             "run": None,
         }
@@ -239,7 +238,7 @@ class Accumulator(Accumulated, Saveable):
         self._options = Options(**state["options"])
         self._folds = state["folds"] and Folds(*state["folds"])
         self._max_fold_width = state["max_fold_width"]
-        self._formula = state["formula"] and formula_from_state(state["formula"])
+        self._formula = state["formula"] and Formula.from_state(state["formula"])
         if self._formula and not 0 <= (self._formula.matrix_width or 0) <= MAX_COLUMNS:
             raise ValueError("the number of columns is out of range")
         parts = tuple((height, Ledger.from_state(part)) for height, part in state["parts"])

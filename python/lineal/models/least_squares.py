@@ -9,7 +9,7 @@ from lineal.fitting.digest import Digest, Snapshot, digest, gather, no_rows
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import DEFAULTS, make_options
 from lineal.formula.design import Design, numeric_design, refuse_width
-from lineal.formula.variable import MAX_COLUMNS
+from lineal.formula.functions.base import MAX_COLUMNS
 from lineal.inference.covariance import check_request, sandwich
 from lineal.inference.quantiles import quantiles, weighted_residuals
 from lineal.results.least_squares import LeastSquaresFit

@@ -152,7 +152,12 @@ def training_data(
         sparse = SparseRows.read(data)
         return _WideTraining(data, sparse.block, sparse, folds, standardize)
     width = formula.matrix_width if formula.is_whole_matrix else len(formula.terms)
-    if width and width > 64 and formula.has_only_columns and not isinstance(source, SparseSource):
+    if (
+        width
+        and width > 64
+        and formula.num_plain_columns is not None
+        and not isinstance(source, SparseSource)
+    ):
         block = data.only_block()
         if not block.num_used():
             raise no_rows(block.dropped)

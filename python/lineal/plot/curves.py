@@ -22,7 +22,7 @@ def categories_of(model: "Fit") -> dict[str, list[str]]:
     """The levels of each input that is categorical."""
     design = model._design
     found = [v for v in design.formula.predictors if v.name in design.levels]
-    plain = [v for v in found if v.is_column or v.node.arguments[0].operation == "column"]
+    plain = [v for v in found if v.expression.input_role(True) == "label"]
     return {variable.inputs[0]: list(design.levels[variable.name]) for variable in plain}
 
 

@@ -14,7 +14,7 @@ from lineal.fitting.arguments import bind, new_rows
 from lineal.fitting.observations import Observations, joined
 from lineal.fitting.options import DEFAULTS, Options, make_options
 from lineal.fitting.plane import FittedRows, Plane, Totals
-from lineal.formula.design import Design, formula_from_state, formula_state
+from lineal.formula.design import Design
 from lineal.formula.equation import digits_needed, write_equation
 from lineal.formula.formula import Formula, term_name
 from lineal.metrics import ErrorSums
@@ -142,7 +142,7 @@ class Fit(Saveable):
         return float(self._unscaled(value)) if original_scale else value
 
     def _unscaled(self, values: Any) -> Any:
-        return on_original_scale(self._design.formula.response.node, values)
+        return on_original_scale(self._design.formula.response.expression, values)
 
     def _prediction_columns(self, level: float | None, original_scale: bool) -> Columns:
         if level is not None:
@@ -209,7 +209,7 @@ class Fit(Saveable):
         observations = self._other_rows(data, y, options, unseen)
         plane, response = (
             self._plane,
-            self._design.formula.response.node if original_scale else None,
+            self._design.formula.response.expression if original_scale else None,
         )
         return observations.reduce(
             lambda block: block_errors(plane, block, response), ErrorSums.merge
@@ -291,7 +291,7 @@ class Fit(Saveable):
         names = [given if isinstance(given, str) else None for given in options[:2]]
         return {
             "design": self._design.state(),
-            "row_formula": None if formula is self._design.formula else formula_state(formula),
+            "row_formula": None if formula is self._design.formula else formula.state(),
             "options": dict(zip(Options._fields, [*names, options.drops_missing])),
             "plane": self._plane._asdict(),
             "totals": self._totals._replace(dropped=self.dropped)._asdict(),
@@ -304,7 +304,7 @@ class Fit(Saveable):
             raise ValueError("the coefficients do not match the formula")
         return cls(
             _design=design,
-            _row_formula=state["row_formula"] and formula_from_state(state["row_formula"]),
+            _row_formula=state["row_formula"] and Formula.from_state(state["row_formula"]),
             _options=Options(**state["options"]),
             _plane=plane,
             _totals=Totals(**state["totals"]),

@@ -64,7 +64,11 @@ class LeastSquaresFit(FitWithErrors):
     @lazy
     def slopes(self) -> Array:
         slopes, formula = self._estimate.slopes(), self._design.formula
-        if formula.matrix_width and formula.has_only_columns and not formula.is_whole_matrix:
+        if (
+            formula.matrix_width
+            and formula.num_plain_columns is not None
+            and not formula.is_whole_matrix
+        ):
             # A sub-model of a matrix still multiplies the whole matrix.
             slopes, chosen = np.zeros(formula.matrix_width), slopes
             slopes[[int(name[1:]) for name in formula.inputs]] = chosen
@@ -186,7 +190,7 @@ class LeastSquaresFit(FitWithErrors):
         if level is None:
             return super()._prediction_columns(level, original_scale)
         intervals, plane = Intervals.of(self._estimate, self._meat, level), self._plane
-        response = self._design.formula.response.node
+        response = self._design.formula.response.expression
 
         def columns(block: Block) -> dict[str, Array]:
             found = intervals.columns(block, predict_block(plane, block))

@@ -17,7 +17,7 @@ from lineal.fitting.one_row import RowEncoder, name_row, values_getter
 from lineal.fitting.options import Options, make_options
 from lineal.fitting.plane import Plane
 from lineal.formula.design import Design
-from lineal.formula.variable import Node
+from lineal.formula.functions.base import Expression as Node
 from lineal.metrics import ErrorSums
 from lineal.sources.arrays import SparseSource
 from lineal.sources.batch import Request
@@ -67,24 +67,7 @@ def predict_block(plane: Plane, block: Block) -> Array:
 def on_original_scale(node: Node, values: Any) -> Any:
     """Undo the transform of the response."""
     with np.errstate(all="ignore"):
-        match node:
-            case Node("log" | "log2" | "log10" | "log1p" as name, (inner,)):
-                undo = {"log": np.exp, "log2": np.exp2, "log1p": np.expm1}
-                return on_original_scale(inner, undo.get(name, lambda v: np.power(10.0, v))(values))
-            case Node("sqrt", (inner,)):
-                return on_original_scale(inner, np.maximum(values, 0) ** 2)
-            case Node("boxcox", (inner, Node(_, _, power))):
-                logs = np.log1p(np.maximum(power * values, -1)) / power if power else values
-                return on_original_scale(inner, np.exp(logs))
-            case Node("+" | "-" as sign, (inner, Node("number", _, shift))):
-                return on_original_scale(inner, values - shift if sign == "+" else values + shift)
-            case Node("+", (Node("number", _, shift), inner)):
-                return on_original_scale(inner, values - shift)
-            case Node("I", (inner,)):
-                return on_original_scale(inner, values)
-            case Node("center" | "scale" | "minmax"):
-                raise ValueError("original_scale=True can undo only log, sqrt, boxcox and a shift")
-    return values  # a column, or an expression such as a ratio that is the quantity itself
+        return node.inverse(values)
 
 
 def per_row_table(data: Observations, parts: list[tuple[dict[str, Array], Any]]) -> Table:
@@ -128,7 +111,7 @@ class Predictor:
     def direct(self) -> _core.Predictor | None:
         """Serves models whose design columns are just their inputs."""
         formula, plane = self._design.formula, self._plane
-        if self._design.levels or not formula.has_only_columns:
+        if self._design.levels or formula.num_plain_columns is None:
             return None
         return _core.Predictor(plane.centre[:-1], plane.slopes, plane.level)
 

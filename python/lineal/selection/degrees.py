@@ -12,7 +12,9 @@ from lineal.fitting.arguments import bind, observe
 from lineal.fitting.digest import Folds, digest
 from lineal.fitting.options import make_options
 from lineal.formula.formula import polynomial_terms
-from lineal.formula.variable import MAX_DEGREE, Node, Variable
+from lineal.formula.functions.base import MAX_DEGREE
+from lineal.formula.functions.rescaling import Center
+from lineal.formula.variable import Variable
 from lineal.selection.validation import fold_errors, fold_fits
 from lineal.sources.batch import Labels
 from lineal.sources.output import make_table
@@ -79,7 +81,7 @@ def select_degree(
         for term in formula.terms
         if len(term) == 1
         and len(term[0].part_names) == 1
-        and term[0].node.operation not in ("poly", "powers")
+        and term[0].expression.is_single_number
         and not isinstance(first.value(term[0]), Labels)
     ]
     if not numeric:
@@ -87,7 +89,7 @@ def select_degree(
     fixed = [term for term in formula.terms if term[1:] or term[0] not in numeric]
     if formula.intercept:  # centring keeps the span, and keeps high powers of years or prices apart
         numeric = [
-            Variable(f"center({v.name})", Node("center", (v.node,)), f"center({v.source})")
+            Variable(f"center({v.name})", Center((v.expression,)), f"center({v.source})")
             for v in numeric
         ]
     powers = polynomial_terms(numeric, max_degree)

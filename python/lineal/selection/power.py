@@ -14,7 +14,9 @@ from lineal.fitting.block import Block
 from lineal.fitting.digest import digest, no_rows
 from lineal.fitting.observations import Observations
 from lineal.fitting.options import make_options
-from lineal.formula.variable import Node, Variable
+from lineal.formula.functions import elementwise
+from lineal.formula.functions.arithmetic import Arithmetic, Constant
+from lineal.formula.variable import Variable
 from lineal.sources.output import make_table
 from lineal.text import number
 
@@ -63,8 +65,8 @@ def _likelihood(data: Observations) -> tuple[Callable[[float], float], float]:
     count = 14 + math.ceil(2.5 * limit * reach)
     points = np.cos(np.pi * (np.arange(count) + 0.5) / count)
     formula = data.reader.formula
-    scaled = Node("/", (formula.response.node, Node("number", value=math.exp(mean_log))))
-    nodes = [Node("boxcox", (scaled, Node("number", value=limit * point))) for point in points]
+    scaled = Arithmetic((formula.response.expression, Constant((), math.exp(mean_log))), "/")
+    nodes = [elementwise.BoxCox((scaled, Constant((), limit * point))) for point in points]
     extra = [
         (Variable(f"boxcox({formula.response.name}) {j}", node, ""),)
         for j, node in enumerate(nodes)

@@ -18,6 +18,11 @@ _FLOAT64 = np.dtype(np.float64)
 _VALUES_PER_DENSE_BLOCK = 1 << 21
 
 
+def column_names(width: int) -> list[str]:
+    """What the columns of a matrix are called."""
+    return [f"x{j}" for j in range(width)]
+
+
 def is_plain(values: object) -> TypeGuard[Array]:
     """Whether it is an array of real numbers that the core can read as it is."""
     return type(values) is np.ndarray and values.dtype.kind in "fiub" and values.dtype.isnative
@@ -78,7 +83,7 @@ class MatrixSource(Source):
         self.response = response
 
     def names(self) -> list[str]:
-        return [f"x{j}" for j in range(self.matrix.shape[1])]
+        return column_names(self.matrix.shape[1])
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
         yield matrix_batch(self.matrix, self.response)
