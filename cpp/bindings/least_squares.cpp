@@ -56,10 +56,9 @@ template <auto Solver>
 py::tuple robust_fit(const BoundRows& rows, const Fit& start, double parameter, double tolerance,
                      Index max_iterations) {
   require(rows.width == start.factor().width(), "the rows are not those of the fit");
-  const RobustFit fit = run(rows, [&] {
-    return Solver(rows, start.basis(), start, parameter, tolerance, max_iterations);
-  });
-  return py::make_tuple(fit.coefficients, fit.residuals, fit.iterations, fit.remaining, fit.scale);
+  const RobustFit fit =
+      run(rows, [&] { return Solver(rows, start, {parameter, tolerance, max_iterations}); });
+  return py::make_tuple(fit.coefficients, fit.residuals, fit.iterations, fit.gap, fit.scale);
 }
 
 void register_solution(py::module_& module) {

@@ -54,8 +54,8 @@ def _solve(
             ConvergenceWarning,
         )
     centre, slopes = start.plane.centre, np.nan_to_num(coef[int(start.intercept) :])
-    offset = coef[0] + centre[:-1] @ slopes - centre[-1] if start.intercept else 0
-    plane, factor = Plane(centre, slopes, float(offset)), start.factor
+    level = coef[0] + centre[:-1] @ slopes if start.intercept else 0
+    plane, factor = Plane(np.append(centre[:-1], level), slopes), start.factor
     weights, counts = held.per_row("weights"), held.per_row("counts")
     total_norm = start.solution.total_norm
     totals = Totals(
