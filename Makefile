@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 
 CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.cc cpp/*/*.h)
 BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
-CORE_TESTS := tests/core tests/models
+CORE_TESTS := tests/core tests/models tests/solvers
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4
 WERROR ?= OFF
 ONLY ?= not sweep

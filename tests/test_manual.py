@@ -52,10 +52,17 @@ def test_the_reference_names_everything_public():
     ] == []
 
 
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__")
+
+
 def imports_of(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("lineal."):
-            yield node.module.removeprefix("lineal.")
+            module = node.module.removeprefix("lineal.")
+            folder = PACKAGE.joinpath(*module.split("."))
+            for name in (alias.name for alias in node.names):
+                yield f"{module}.{name}" if (folder / f"{name}.py").exists() else module
 
 
 def test_imports_run_one_way():
@@ -65,10 +72,7 @@ def test_imports_run_one_way():
         for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
         for name in re.findall(r"`(\w+)`", row)
     ]
-    graph = {
-        ".".join(path.relative_to(PACKAGE).with_suffix("").parts): set(imports_of(path))
-        for path in PACKAGE.rglob("*.py")
-    }
+    graph = {module_name(path): set(imports_of(path)) for path in PACKAGE.rglob("*.py")}
     upward = [
         (module, imported)
         for module, imports in graph.items()
@@ -77,4 +81,5 @@ def test_imports_run_one_way():
         and layers.index(imported.split(".")[0]) > layers.index(module.split(".")[0])
     ]
     assert upward == [("results.fit", "report")]
+    graph["results.fit"].remove("report")
     TopologicalSorter(graph).prepare()  # raises on a cycle

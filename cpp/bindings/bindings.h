@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "factor/groups.h"
+#include "passes/moments.h"
 
 PYBIND11_MAKE_OPAQUE(lineal::Factors)
 
@@ -52,6 +53,10 @@ inline void require(bool condition, const char* message) {
 
 inline Method method_of(bool householder) {
   return householder ? Method::householder : Method::automatic;
+}
+
+inline py::tuple as_tuple(const Moments& moments) {
+  return py::make_tuple(moments.weight, moments.means, moments.squares);
 }
 
 // An uninitialised vector, made without pybind11's temporary shape and stride vectors.

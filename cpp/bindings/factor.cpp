@@ -103,10 +103,6 @@ void register_groups(py::module_& module) {
       .def("__getitem__", [](const Factors& factors, size_t i) { return factors.at(i); })
       .def("is_finite",
            [](const Factors& factors) { return std::ranges::all_of(factors, &Factor::is_finite); })
-      .def("is_empty",
-           [](const Factors& factors) {
-             return std::ranges::all_of(factors, [](const Factor& f) { return f.tally.rows == 0; });
-           })
       .def("total",
            [](const Factors& factors, int num_threads) {
              const double cost = double(factors.size()) * cube(factors.at(0).width());

@@ -91,6 +91,11 @@ void register_solution(py::module_& module) {
            [](Self s) -> Vector {
              return s.basis().triangle.col(s.response()).head(s.basis().num_kept());
            })
+      .def("all_effects",
+           [](Self s) -> RowMatrix {
+             const Index num_responses = s.factor().width() - s.basis().num_predictors;
+             return s.basis().triangle.topRightCorner(s.basis().num_kept(), num_responses);
+           })
       .def("factor",
            [](Self s) {
              Indices columns(s.basis().num_predictors + 1, s.response());
@@ -115,8 +120,8 @@ void register_solution(py::module_& module) {
   module.def("solve_leading", [](const Factor& factor, Index count, bool intercept, int threads) {
     return solve_factor(factor, count, intercept, threads, nullptr);
   });
-  module.def("fit", [](const BoundRows& rows, bool intercept, bool householder) {
-    return run(rows, [&] { return fit(rows, {intercept, method_of(householder)}); });
+  module.def("fit", [](const BoundRows& rows, bool intercept) {
+    return run(rows, [&] { return fit(rows, {intercept}); });
   });
 }
 

@@ -1,7 +1,6 @@
 // Passes over rows that return values per row, or sums over them.
 #include "bindings/bindings.h"
 #include "csv/records.h"
-#include "passes/moments.h"
 #include "passes/row_products.h"
 
 namespace lineal::bindings {
@@ -71,8 +70,16 @@ void register_passes(py::module_& module) {
     return norms;
   });
   module.def("column_moments", [](const BoundRows& rows) {
-    const Moments moments = run(rows, [&] { return column_moments(rows); });
-    return py::make_tuple(moments.weight, moments.means, moments.squares);
+    return as_tuple(run(rows, [&] { return column_moments(rows); }));
+  });
+  using MomentParts = std::tuple<double, Vector, Vector>;
+  module.def("pool_moments", [](const MomentParts& left, const MomentParts& right) {
+    Moments pooled, other;
+    std::tie(pooled.weight, pooled.means, pooled.squares) = left;
+    std::tie(other.weight, other.means, other.squares) = right;
+    require(pooled.means.size() == other.means.size(), "the moments differ in width");
+    pooled.merge(other);
+    return as_tuple(pooled);
   });
   module.def("error_sums", [](const BoundRows& rows, bool with_relative) {
     require(rows.width == 2, "expected truth and prediction");

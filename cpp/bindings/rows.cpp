@@ -76,7 +76,7 @@ BoundRows make_rows(const py::list& arrays, Index count, py::handle weights, py:
   return rows;
 }
 
-// Each term is (factors, position) or (factors, positions, codes).
+// Each term is (factors, position, None) or (factors, positions, codes).
 BoundRows with_terms(BoundRows rows, const py::list& terms, Index width) {
   rows.width = width;
   rows.terms.clear();
@@ -84,7 +84,7 @@ BoundRows with_terms(BoundRows rows, const py::list& terms, Index width) {
     const auto parts = item.cast<py::tuple>();
     Term term;
     term.factors = parts[0].cast<std::vector<int>>();
-    if (parts.size() == 2) {
+    if (parts[2].is_none()) {
       term.position = parts[1].cast<Index>();
     } else {
       term.positions = keep<int32_t>(rows, parts[1]);
@@ -194,9 +194,20 @@ void register_rows(py::module_& module) {
              rows.num_levels = num_levels;
              return rows;
            })
-      .def("take", [](BoundRows rows, py::handle source_rows) {
-        const std::span<const int64_t> index = keep<int64_t>(rows, source_rows);
-        rows.span = {0, Index(index.size()), index.data()};
+      .def("epsilons",
+           [](const BoundRows& rows) -> Vector {
+             return Vector::NullaryExpr(rows.width, [&](Index j) { return rows.epsilon(j); });
+           })
+      .def("weights", [](const BoundRows& rows) { return read_or_ones(rows.weights, rows.span); })
+      .def("counts", [](const BoundRows& rows) { return read_or_ones(rows.counts, rows.span); })
+      .def("take", [](BoundRows rows, const Contiguous<int64_t>& places) {
+        Contiguous<int64_t> index = places;
+        if (rows.span.index) {
+          index = Contiguous<int64_t>(places.size());
+          std::transform(places.data(), places.data() + places.size(), index.mutable_data(),
+                         [&](Index place) { return rows.span[place]; });
+        }
+        rows.span = {0, index.size(), keep<int64_t>(rows, index).data()};
         return rows;
       });
 

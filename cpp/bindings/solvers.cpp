@@ -23,14 +23,14 @@ struct BoundColumns {
   py::object owner;
 
   template <class Work>
-  auto solve(const DescentOptions& options, Work work) {
+  auto solve(const PathOptions& options, Work work) {
     require(options.penalty_factors.size() == columns->size(), "expected one factor per column");
     return run(num_threads, double(columns->size()) * columns->cost() * 10, work);
   }
 };
 
-void register_descent(py::module_& module) {
-  py::class_<DescentOptions>(module, "DescentOptions")
+void register_coordinate_descent(py::module_& module) {
+  py::class_<PathOptions>(module, "PathOptions")
       .def(py::init<double, Vector, bool, double, Index>());
   py::class_<BoundColumns>(module, "Columns")
       .def_static("dense",
@@ -45,30 +45,32 @@ void register_descent(py::module_& module) {
                                         matrix};
                   })
       .def_static("screened",
-                  [](py::object owner, bool intercept, bool standardize) {
+                  [](py::object owner, bool intercept) {
                     const auto& rows = owner.cast<const BoundRows&>();
                     require(rows.is_plain() && rows.span.count > 0, "expected plain rows");
-                    Vector means, deviations;
-                    auto columns = run(rows, [&] {
-                      return screened_columns(rows, intercept, standardize, means, deviations);
-                    });
+                    Moments moments;
+                    auto columns =
+                        run(rows, [&] { return screened_columns(rows, intercept, moments); });
                     return py::make_tuple(BoundColumns{std::move(columns), rows.num_threads, owner},
-                                          means, deviations);
+                                          as_tuple(moments));
                   })
+      .def("set_scales",
+           [](BoundColumns& self, const Vector& scales) {
+             require(scales.size() == self.columns->size(), "expected one scale per column");
+             dynamic_cast<ScalableColumns&>(*self.columns).set_scales(scales);
+           })
       .def("largest_useful_penalty",
-           [](BoundColumns& self, const DescentOptions& options) {
+           [](BoundColumns& self, const PathOptions& options) {
              return self.solve(options,
                                [&] { return largest_useful_penalty(*self.columns, options); });
            })
-      .def("solve_path",
-           [](BoundColumns& self, const DescentOptions& options, const Vector& alphas) {
-             Doubles slopes({alphas.size(), self.columns->size()});
-             Doubles gaps(alphas.size()), squares(alphas.size()), sweeps(alphas.size());
-             const PathOutput output{slopes.mutable_data(), gaps.mutable_data(),
-                                     squares.mutable_data(), sweeps.mutable_data()};
-             self.solve(options, [&] { solve_path(*self.columns, options, alphas, output); });
-             return py::make_tuple(slopes, gaps, squares, sweeps);
-           });
+      .def("solve_path", [](BoundColumns& self, const PathOptions& options, const Vector& alphas) {
+        Doubles slopes({alphas.size(), self.columns->size()});
+        Doubles gaps(alphas.size()), sweeps(alphas.size());
+        const PathOutput output{slopes.mutable_data(), gaps.mutable_data(), sweeps.mutable_data()};
+        self.solve(options, [&] { solve_path(*self.columns, options, alphas, output); });
+        return py::make_tuple(slopes, gaps, sweeps);
+      });
 }
 
 // The state is passed and returned by value, so that a failed pass changes nothing.
@@ -86,9 +88,13 @@ StateTuple advance(const StateTuple& before, const SgdOptions& options, Work wor
 }
 
 void register_sgd(py::module_& module) {
+  using namespace py::literals;
+  py::class_<Preconditioner>(module, "Preconditioner").def(py::init<Vector, RowMatrix, Vector>());
   py::class_<SgdOptions>(module, "SgdOptions")
-      .def(py::init<Vector, Vector, double, Vector, Vector, Index, double, double, bool,
-                    uint64_t>());
+      .def(py::init<Vector, Vector, double, Vector, Vector, Index, double, double, bool, uint64_t,
+                    Preconditioner>(),
+           "shift"_a, "scale"_a, "mean_weight"_a, "l1"_a, "l2"_a, "batch_size"_a, "learning_rate"_a,
+           "decay_power"_a, "is_averaged"_a, "seed"_a, "preconditioner"_a);
   module.def(
       "descend", [](const BoundRows& rows, const SgdOptions& options, const StateTuple& state) {
         require(rows.width == options.shift.size(), "the rows do not fit the columns");
@@ -96,12 +102,11 @@ void register_sgd(py::module_& module) {
                        [&](SgdState& next) { run(rows, [&] { descend(rows, options, next); }); });
       });
   module.def("descend_sparse", [](const BoundSparse& matrix, const Doubles& response,
-                                  const std::optional<Doubles>& weights, const SgdOptions& options,
+                                  const Doubles& weights, const SgdOptions& options,
                                   const StateTuple& state) {
     const SparseMatrix view = matrix.view();
-    const double* row_weights = weights ? weights->data() : nullptr;
     return advance(state, options, [&](SgdState& next) {
-      run(1, kInfinity, [&] { descend(view, response.data(), row_weights, options, next); });
+      run(1, kInfinity, [&] { descend(view, response.data(), weights.data(), options, next); });
     });
   });
 }
@@ -110,19 +115,20 @@ void register_sgd(py::module_& module) {
 
 void register_solvers(py::module_& module) {
   py::class_<BoundSparse>(module, "Sparse").def(py::init<Contiguous<int64_t>, Codes, Doubles>());
-  register_descent(module);
+  register_coordinate_descent(module);
   register_sgd(module);
   module.def("solve_ridge", [](const RowMatrix& triangle, const Vector& penalties) {
     require(triangle.rows() == penalties.size() + 1, "expected one penalty per column");
     return run(1, cube(penalties.size()), [&] { return solve_ridge(triangle, penalties); });
   });
-  module.def("leave_one_out_errors",
-             [](const BoundRows& rows, const Vector& centre, const RowMatrix& rotation,
-                const RowMatrix& coefficients, const RowMatrix& shrinkage) {
-               return run(rows, [&] {
-                 return leave_one_out_errors(rows, centre, rotation, coefficients, shrinkage);
-               });
-             });
+  py::class_<DiagonalFits>(module, "DiagonalFits")
+      .def(py::init<Vector, RowMatrix, RowMatrix, RowMatrix, double>());
+  module.def("leave_one_out", [](const BoundRows& rows, const DiagonalFits& fits, bool per_row) {
+    py::array_t<double, py::array::f_style> errors(
+        {per_row ? rows.span.count : 0, fits.coefficients.cols() - 1});
+    double* out = per_row ? errors.mutable_data() : nullptr;
+    return py::make_tuple(run(rows, [&] { return leave_one_out_errors(rows, fits, out); }), errors);
+  });
 }
 
 }  // namespace lineal::bindings

@@ -153,6 +153,12 @@ void read_column(const Column& column, Span span, double shift, double* out) {
   });
 }
 
+Array read_or_ones(const Column& column, Span span) {
+  Array values = Array::Ones(span.count);
+  if (column) read_column(column, span, 0, values.data());
+  return values;
+}
+
 ColumnReader::ColumnReader(std::span<const Column> columns, Index source_count)
     : source_count_(source_count) {
   runs_.reserve(2);

@@ -9,6 +9,9 @@ namespace lineal {
 // out[i] = column[span[i]] - shift. The caller provides room for span.count values.
 void read_column(const Column& column, Span span, double shift, double* out);
 
+// The values of weights or counts, which are all 1 if the column is not set.
+Array read_or_ones(const Column& column, Span span);
+
 // Copies the columns' descriptions. The memory that they describe must outlive the reader.
 class ColumnReader {
  public:

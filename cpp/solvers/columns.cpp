@@ -73,48 +73,43 @@ class SparseColumns final : public Columns {
 
 // Checking every column against the residual is bound by memory. A 16-bit sketch of X is a quarter
 // of the size, and its error has a known bound, so only columns near their threshold are read.
-class ScreenedColumns final : public Columns {
+class ScreenedColumns final : public ScalableColumns {
  public:
-  ScreenedColumns(const Rows& rows, bool intercept, bool standardize, Vector& means,
-                  Vector& deviations)
+  ScreenedColumns(const Rows& rows, bool intercept, Moments& moments)
       : rows_(rows),
         num_rows_(rows.span.count),
         padded_rows_(round_up(num_rows_, 8 * kLanes)),
-        roots_(Array::Ones(num_rows_)),
+        roots_(read_or_ones(rows.weights, rows.span) * read_or_ones(rows.counts, rows.span)),
         centres_(rows.width),
-        scales_(rows.width),
         steps_(rows.width),
         sketch_(new int16_t[padded_rows_ * rows.width]),
         exact_(rows.width) {
-    if (rows.weights) read_column(rows.weights, rows.span, 0, roots_.data());
-    if (rows.counts) {
-      Array counts(num_rows_);
-      read_column(rows.counts, rows.span, 0, counts.data());
-      roots_ *= counts;
-    }
-    const Array weights = roots_ / roots_.sum();
+    moments = Moments(rows.width);
+    moments.weight = roots_.sum();
+    const Array weights = roots_ / moments.weight;
     roots_ = weights.sqrt();
-    means.resize(rows.width);
-    deviations.resize(rows.width);
-    Vector norms(rows.width);
-    const auto summarise = [&](Index j, Eigen::Map<Array> values) {
-      const double first = values[0];
-      means[j] = first + (weights * (values - first)).sum();
-      centres_[j] = intercept ? means[j] : 0;
-      deviations[j] = std::sqrt((weights * (values - means[j]).square()).sum());
+    squared_norms.resize(rows.width);
+    read_slabs([&](Index j, Eigen::Map<Array> values) {
+      const double first = values[0], mean = first + (weights * (values - first)).sum();
+      const double variance = (weights * (values - mean).square()).sum();
+      moments.means[j] = mean;
+      moments.squares[j] = variance * moments.weight;
+      centres_[j] = intercept ? mean : 0;
+      squared_norms[j] = variance + square(mean - centres_[j]);
       values = (values - centres_[j]) * roots_;
-      const bool is_scaled = standardize && j + 1 < rows.width;
-      const double size = deviations[j] > 0 ? deviations[j] : std::abs(centres_[j] - means[j]);
-      scales_[j] = is_scaled && size > 0 ? 1 / size : 1;
-      norms[j] = square(scales_[j]) * (square(deviations[j]) + square(means[j] - centres_[j]));
       const double largest = values.abs().maxCoeff();
-      const bool has_range = largest > 1e-300 && std::isfinite(deviations[j]);
-      steps_[j] = largest / 32000 * scales_[j];
+      steps_[j] = largest / 32000;
+      const bool has_range = largest > 1e-300 && std::isfinite(variance);
       write_sketch(j, values.data(), has_range ? 32000 / largest : 0);
-    };
-    read_slabs(summarise);
-    squared_norms = norms.head(rows.width - 1);
-    response = column(rows.width - 1);
+    });
+  }
+
+  void set_scales(const Vector& scales) override {
+    scales_ = scales;
+    steps_.array() *= scales.array();
+    squared_norms.array() *= scales.array().square();
+    squared_norms.conservativeResize(rows_.width - 1);
+    response = column(rows_.width - 1);
   }
 
   double dot(Index j, const Vector& residual) override { return column(j).dot(residual); }
@@ -223,9 +218,9 @@ std::unique_ptr<Columns> sparse_columns(SparseMatrix matrix, Vector means, const
   return std::make_unique<SparseColumns>(matrix, std::move(means), response, unit);
 }
 
-std::unique_ptr<Columns> screened_columns(const Rows& rows, bool intercept, bool standardize,
-                                          Vector& means, Vector& deviations) {
-  return std::make_unique<ScreenedColumns>(rows, intercept, standardize, means, deviations);
+std::unique_ptr<ScalableColumns> screened_columns(const Rows& rows, bool intercept,
+                                                  Moments& moments) {
+  return std::make_unique<ScreenedColumns>(rows, intercept, moments);
 }
 
 }  // namespace lineal

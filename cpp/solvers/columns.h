@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "rows/rows.h"
+#include "passes/moments.h"
 
 namespace lineal {
 
@@ -39,10 +39,16 @@ std::unique_ptr<Columns> dense_columns(Matrix matrix);
 std::unique_ptr<Columns> sparse_columns(SparseMatrix matrix, Vector means, const Vector& response,
                                         const Vector& unit);
 
+// Columns that are measured first, so that the caller can choose their scales.
+struct ScalableColumns : Columns {
+  // Multiplies each column and the response. Call it once, before any other use.
+  virtual void set_scales(const Vector& scales) = 0;
+};
+
 // The columns of plain rows, the response last, with weights that sum to one. Only columns that
-// come near the model are ever copied in full. Sets each column's mean and deviation. The
-// result refers to `rows`, which must outlive it.
-std::unique_ptr<Columns> screened_columns(const Rows& rows, bool intercept, bool standardize,
-                                          Vector& means, Vector& deviations);
+// come near the model are ever copied in full. Overwrites `moments` with theirs. The result refers
+// to `rows`, which must outlive it.
+std::unique_ptr<ScalableColumns> screened_columns(const Rows& rows, bool intercept,
+                                                  Moments& moments);
 
 }  // namespace lineal

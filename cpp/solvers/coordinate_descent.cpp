@@ -17,7 +17,7 @@ constexpr double kFreeNewtonCost = 2e6;
 
 class Solver {
  public:
-  Solver(Columns& columns, const DescentOptions& options)
+  Solver(Columns& columns, const PathOptions& options)
       : slopes(Vector::Zero(columns.size())),
         correlations(columns.size()),
         columns_(columns),
@@ -239,7 +239,7 @@ class Solver {
   }
 
   Columns& columns_;
-  const DescentOptions& options_;
+  const PathOptions& options_;
   ActiveSet newton_;
   Indices all_, working_;
   Vector norms_, residual_, l1_, l2_;
@@ -250,7 +250,7 @@ class Solver {
 
 }  // namespace
 
-double largest_useful_penalty(Columns& columns, const DescentOptions& options) {
+double largest_useful_penalty(Columns& columns, const PathOptions& options) {
   Solver solver(columns, options);
   const Vector& factors = options.penalty_factors;
   if ((factors.array() == 0).any()) solver.solve(1e200);  // fits the unpenalised columns alone
@@ -263,12 +263,11 @@ double largest_useful_penalty(Columns& columns, const DescentOptions& options) {
   return largest * (1 + 64 * kEpsilon);
 }
 
-void solve_path(Columns& columns, const DescentOptions& options, const Vector& alphas,
+void solve_path(Columns& columns, const PathOptions& options, const Vector& alphas,
                 const PathOutput& output) {
   Solver solver(columns, options);
   for (Index a = 0; a < alphas.size(); ++a) {
     output.gaps[a] = solver.solve(alphas[a]);
-    output.residual_squares[a] = solver.residual_squares();
     output.sweeps[a] = double(solver.sweeps);
     Vector::Map(output.slopes + a * columns.size(), columns.size()) = solver.slopes;
   }

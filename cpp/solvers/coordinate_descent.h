@@ -11,7 +11,7 @@
 
 namespace lineal {
 
-struct DescentOptions {
+struct PathOptions {
   double l1_ratio = 1;
   Vector penalty_factors;
   bool positive = false;
@@ -23,14 +23,13 @@ struct DescentOptions {
 struct PathOutput {
   double* slopes;
   double* gaps;  // over |y|^2
-  double* residual_squares;
   double* sweeps;
 };
 
 // The smallest alpha * l1_ratio at which every penalised slope is zero.
-double largest_useful_penalty(Columns& columns, const DescentOptions& options);
+double largest_useful_penalty(Columns& columns, const PathOptions& options);
 
-void solve_path(Columns& columns, const DescentOptions& options, const Vector& alphas,
+void solve_path(Columns& columns, const PathOptions& options, const Vector& alphas,
                 const PathOutput& output);
 
 }  // namespace lineal

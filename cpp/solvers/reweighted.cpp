@@ -7,15 +7,6 @@
 #include "simd/triangular.h"
 
 namespace lineal {
-namespace {
-
-Array read_or_ones(const Rows& rows, const Column& column) {
-  Array values = Array::Ones(rows.span.count);
-  if (column) read_column(column, rows.span, 0, values.data());
-  return values;
-}
-
-}  // namespace
 
 double typical_size(const Array& values, double floor) {
   const Index step = (values.abs() > floor).count() / 2000 + 1;
@@ -30,8 +21,8 @@ double typical_size(const Array& values, double floor) {
 }
 
 Reweighted::Reweighted(const Rows& rows, const Fit& start)
-    : weights(read_or_ones(rows, rows.weights)),
-      counts(read_or_ones(rows, rows.counts)),
+    : weights(read_or_ones(rows.weights, rows.span)),
+      counts(read_or_ones(rows.counts, rows.span)),
       rows_(rows),
       start_(start),
       by_source_row_(rows.source_count),

@@ -17,37 +17,39 @@ Vector solve_ridge(RowMatrix triangle, const Vector& penalties) {
   return slopes;
 }
 
-Vector leave_one_out_errors(const Rows& rows, const Vector& centre, const RowMatrix& rotation,
-                            const RowMatrix& coefficients, const RowMatrix& shrinkage) {
+Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors) {
   struct State {
-    Vector errors;
+    Vector sums;
     Tile rotated, fitted, leverage;
   };
-  const Multiplier rotate(rotation), predict(coefficients), shrink(shrinkage);
-  const Index rank = rotation.cols(), num_fits = coefficients.cols();
-  const double cycles_per_row = 0.07 * double(rank * (rows.width + 2 * num_fits));
-  return reduce_tiles(
-             rows, PassPlan(rows.span, rows.width, cycles_per_row).limit_tile(16 << 10),
-             [&](Loader& loader) {
-               const Index size = loader.max_rows();
-               return State{Vector::Zero(num_fits), Tile(size, rank), Tile(size, num_fits),
-                            Tile(size, num_fits)};
-             },
-             [&](State& state, Loader& loader, Index) {
-               const Tile& tile = loader.design(centre.data());
-               rotate.apply(tile, state.rotated, loader.prefetcher());
-               predict.apply(state.rotated, state.fitted, loader.prefetcher());
-               for (Index k = 0; k < rank; ++k) state.rotated.values(k) *= state.rotated.values(k);
-               shrink.apply(state.rotated, state.leverage, loader.prefetcher());
-               const auto total_weights = loader.total_weights(), weights = loader.weights();
-               for (Index a = 0; a < num_fits; ++a) {
-                 const auto residuals = tile.values(rows.width) - state.fitted.values(a);
-                 const auto errors = residuals / (1 - weights * state.leverage.values(a));
-                 state.errors[a] += (total_weights * errors.square()).sum();
-               }
-             },
-             [](State& left, const State& right) { left.errors += right.errors; })
-      .errors;
+  const Multiplier rotate(fits.rotation), predict(fits.coefficients), lever(fits.leverages);
+  const Index rank = fits.rotation.cols(), num_fits = fits.coefficients.cols();
+  const auto make_state = [&](Loader& loader) {
+    const Index size = loader.max_rows();
+    return State{Vector::Zero(num_fits - 1), Tile(size, rank), Tile(size, num_fits),
+                 Tile(size, num_fits)};
+  };
+  const auto visit = [&](State& state, Loader& loader, Index offset) {
+    const Tile& tile = loader.design(fits.centre.data());
+    rotate.apply(tile, state.rotated, loader.prefetcher());
+    predict.apply(state.rotated, state.fitted, loader.prefetcher());
+    for (Index k = 0; k < rank; ++k) state.rotated.values(k) *= state.rotated.values(k);
+    lever.apply(state.rotated, state.leverage, loader.prefetcher());
+    const auto total_weights = loader.total_weights(), weights = loader.weights();
+    auto residuals = state.fitted.values(0), room = state.leverage.values(0);
+    room = 1 - weights * room;
+    residuals = (room < fits.least_room).select(0, tile.values(rows.width) - residuals);
+    room = (room < fits.least_room).select(0, room);
+    for (Index a = 1; a < num_fits; ++a) {
+      auto own = state.fitted.values(a);
+      own = (residuals + own) / (room + weights * state.leverage.values(a));
+      state.sums[a - 1] += (total_weights * own.square()).sum();
+      if (errors) Array::Map(errors + (a - 1) * rows.span.count + offset, own.size()) = own;
+    }
+  };
+  PassPlan plan(rows.span, rows.width, 0.07 * double(rank * (rows.width + 2 * num_fits)));
+  const auto merge = [](State& left, const State& right) { left.sums += right.sums; };
+  return reduce_tiles(rows, plan.limit_tile(16 << 10), make_state, visit, merge).sums;
 }
 
 }  // namespace lineal

@@ -10,10 +10,17 @@ namespace lineal {
 // enter as further rows, so the condition number is never squared.
 Vector solve_ridge(RowMatrix triangle, const Vector& penalties);
 
-// The weighted sum of squared leave-one-out errors, for each of several penalties.
-// `rotation` takes (1, design row - centre) to coordinates u in which all the fits are diagonal.
-// In those, fit a predicts u . coefficients.col(a), with leverage weight * u^2 . shrinkage.col(a).
-Vector leave_one_out_errors(const Rows& rows, const Vector& centre, const RowMatrix& rotation,
-                            const RowMatrix& coefficients, const RowMatrix& shrinkage);
+// Several ridge fits, in coordinates u = (1, design row - centre) rotation where all are diagonal.
+// Column 0 is least squares: it predicts u . coefficients, with leverage weight * u^2 . leverages.
+// Each further column is what one penalty takes from those two, so nothing cancels if it is tiny.
+struct DiagonalFits {
+  Vector centre;
+  RowMatrix rotation, coefficients, leverages;
+  double least_room = 0;  // a row whose leverage is this near to 1 is fitted exactly
+};
+
+// For each penalty, the weighted sum of squared leave-one-out errors. Unless `errors` is null, the
+// errors themselves go there: it is the caller's, and column-major with a column per penalty.
+Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors);
 
 }  // namespace lineal

@@ -197,7 +197,7 @@ class SparseBatches {
       for (int64_t k = matrix_.starts[row]; k < matrix_.starts[row + 1]; ++k) {
         product += matrix_.values[k] * raw_slopes_[matrix_.indices[k]];
       }
-      visit(row, weights_ ? weights_[row] / options_.mean_weight : 1, product);
+      visit(row, weights_[row] / options_.mean_weight, product);
     }
   }
 
@@ -210,46 +210,89 @@ class SparseBatches {
   std::vector<int64_t> index_;
 };
 
+// The change in the slopes for one batch's gradient, at any rate.
+class Step {
+ public:
+  Step(const SgdOptions& options, const Vector& slopes)
+      : options_(options),
+        slopes_(slopes),
+        is_preconditioned_(options.preconditioner.diagonal.size() > 0),
+        is_penalised_((options.l1.array() > 0).any() || (options.l2.array() > 0).any()) {}
+
+  void aim(const Vector& gradient) {
+    if (!is_preconditioned_) {
+      direction_ = gradient;
+      return;
+    }
+    const auto& [diagonal, directions, gains] = options_.preconditioner;
+    force_ = gradient - options_.l2.cwiseProduct(slopes_);
+    components_.noalias() = directions * force_;
+    components_.array() *= gains.array();
+    direction_ = diagonal.cwiseProduct(force_);
+    direction_.noalias() += directions.transpose() * components_;
+  }
+
+  // Returns the squared length of the change, in the metric that the descent works in.
+  double set_rate(double rate) {
+    change = rate * direction_;
+    if (is_preconditioned_) return rate * force_.dot(change);
+    if (is_penalised_) {
+      const auto moved = (slopes_ + change).array();
+      const auto threshold = rate * options_.l1.array();
+      change = (moved - moved.min(threshold).max(-threshold)) / (1 + rate * options_.l2.array()) -
+               slopes_.array();
+    }
+    return change.squaredNorm();
+  }
+
+  // What the penalty adds to the curvature. A proximal step has already allowed for it.
+  double penalty_squares() const {
+    return is_preconditioned_ ? options_.l2.dot(change.cwiseAbs2()) : 0;
+  }
+
+  Vector change;
+
+ private:
+  const SgdOptions& options_;
+  const Vector& slopes_;
+  bool is_preconditioned_, is_penalised_;
+  Vector force_, components_, direction_;
+};
+
 template <class Batches>
 void run_epoch(Batches& batches, Index num_rows, const SgdOptions& options, SgdState& state) {
-  Vector gradient(state.slopes.size()), change(state.slopes.size());
-  const bool is_penalised = (options.l1.array() > 0).any() || (options.l2.array() > 0).any();
-  const auto propose = [&](double rate) {
-    change = rate * gradient;
-    if (!is_penalised) return;
-    const auto moved = (state.slopes + change).array();
-    const auto threshold = rate * options.l1.array();
-    change = (moved - moved.min(threshold).max(-threshold)) / (1 + rate * options.l2.array()) -
-             state.slopes.array();
-  };
+  Vector gradient(state.slopes.size());
+  Step step(options, state.slopes);
+  // A short last batch takes a short step, so that every row counts the same.
+  const double share = 1 / double(std::min(options.batch_size, num_rows));
   for (Index first = 0; first < num_rows; first += options.batch_size) {
     const Index end = std::min(num_rows, first + options.batch_size);
-    // A short last batch takes a short step, so that every row counts the same.
-    const double share = 1 / double(std::min(options.batch_size, num_rows));
     batches.gradient(first, end, state.slopes, gradient);
     gradient *= share;
+    step.aim(gradient);
 
     const double age = 1 + state.steps / 1000;
     const double decay =
         options.decay_power == 0.5 ? 1 / std::sqrt(age) : std::pow(age, -options.decay_power);
     if (options.learning_rate > 0) {
-      propose(options.learning_rate * decay);
+      step.set_rate(options.learning_rate * decay);
     } else {
       double rate = state.curvature > 0 ? decay / state.curvature : 1;
       if (options.is_averaged) rate /= 2;
       for (int attempt = 0; attempt < 8; ++attempt) {
-        propose(rate);
-        const double length = change.squaredNorm();
+        const double length = step.set_rate(rate);
         if (!(length > 0)) break;
-        const double curvature = share * batches.squared_norm(first, end, change) / length;
+        const double squares = share * batches.squared_norm(first, end, step.change);
+        const double curvature = (squares + step.penalty_squares()) / length;
         if (attempt == 0) {
-          state.curvature += (curvature - state.curvature) / std::min(1 + state.steps, 100.0);
+          const double memory = state.curvature > 0 ? std::min(1 + state.steps, 100.0) : 1;
+          state.curvature += (curvature - state.curvature) / memory;
         }
         if (rate * curvature <= 1.5) break;
         rate = 1 / curvature;
       }
     }
-    state.slopes += change;
+    state.slopes += step.change;
     const double weight = options.is_averaged ? 4 / (state.steps + 4) : 1;
     state.mean_slopes += weight * (state.slopes - state.mean_slopes);
     state.mean_gradient += weight * (gradient - state.mean_gradient);

@@ -7,6 +7,14 @@
 
 namespace lineal {
 
+// An estimate of the inverse Hessian: diag(diagonal) + directions' diag(gains) directions.
+// Steps that are multiplied by it are those of a descent on whitened columns.
+struct Preconditioner {
+  Vector diagonal;  // empty for no preconditioning
+  RowMatrix directions;
+  Vector gains;
+};
+
 struct SgdOptions {
   Vector shift;  // per design column, the response last
   Vector scale;  // multiplies each column after the shift
@@ -19,6 +27,7 @@ struct SgdOptions {
   double decay_power = 0;  // the rate is multiplied by (1 + steps / 1000) ^ -decay_power
   bool is_averaged = true;
   uint64_t seed = 0;
+  Preconditioner preconditioner;  // with one, `l1` is ignored: its proximal step has no closed form
 };
 
 struct SgdState {
@@ -32,7 +41,7 @@ struct SgdState {
 // One pass over the rows, in an order drawn from the seed and the steps taken so far.
 void descend(const Rows& rows, const SgdOptions& options, SgdState& state);
 
-// The same for compressed sparse rows. `weights` may be null.
+// The same for compressed sparse rows.
 void descend(SparseMatrix matrix, const double* response, const double* weights,
              const SgdOptions& options, SgdState& state);
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from lineal.errors import ConvergenceWarning as ConvergenceWarning
     from lineal.errors import DataError as DataError
     from lineal.errors import FormulaError as FormulaError
-    from lineal.loading import load as load
     from lineal.models.accumulator import Accumulator as Accumulator
     from lineal.models.accumulator import accumulate as accumulate
     from lineal.models.grouped import ols_by as ols_by
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from lineal.selection.terms import stepwise as stepwise
     from lineal.selection.validation import cross_validate as cross_validate
     from lineal.sources.opening import csv as csv
+    from lineal.storage import load as load
 
 __version__ = "0.1.0"
 
@@ -49,7 +49,6 @@ _SUBMODULES = ("metrics", "plot", "sklearn")
 _NAMES_IN = {
     "sources.opening": ("csv",),
     "errors": ("CollinearityWarning", "ConvergenceWarning", "DataError", "FormulaError"),
-    "loading": ("load",),
     "models.accumulator": ("Accumulator", "accumulate"),
     "models.grouped": ("ols_by",),
     "models.least_squares": ("ols",),
@@ -67,6 +66,7 @@ _NAMES_IN = {
     "selection.splitting": ("train_test_split",),
     "selection.terms": ("best_subsets", "stepwise"),
     "selection.validation": ("cross_validate",),
+    "storage": ("load",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 __all__ = sorted(_MODULE_OF)

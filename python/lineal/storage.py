@@ -1,51 +1,84 @@
 """The saved format: versioned JSON that holds numbers and names, and never rows or code."""
 
+from __future__ import annotations
+
+import collections
+import importlib
 import json
 import math
 import os
+import sys
+import types
 import zlib
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from lineal.common import State
+from lineal.common import FilePath, State
 from lineal.errors import DataError, FormulaError
+from lineal.sources import atomic_file
 from lineal.text import quote
 
 VERSION = 1
 _MAX_ARRAY_SIZE = 1 << 28
 _MAGIC = "lineal"
+_SIGNS_OF_DAMAGE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError
+# Files and pickles name only a kind, so these classes are free to move.
+_CLASSES = {
+    "ols": ("results.least_squares", "LeastSquaresFit"),
+    "penalized": ("results.penalized", "PenalizedFit"),
+    "sgd_fit": ("results.penalized", "DescentFit"),
+    "quantile": ("results.robust", "QuantileFit"),
+    "huber": ("results.robust", "HuberFit"),
+    "accumulator": ("models.accumulator", "Accumulator"),
+    "running_line": ("models.running_line", "RunningLine"),
+    "sgd": ("models.online", "SGD"),
+}
+# Accumulators that 0.1.0 pickled name a record in this module, and load this file before it.
+_levels = types.SimpleNamespace(Levels=collections.namedtuple("Levels", "seen order declared"))
+sys.modules["lineal.formula.design"] = _levels  # type: ignore[assignment]
 
 
 class Saveable:
     """Saving and pickling go through one state."""
 
-    kind: ClassVar[str]
+    _kind: ClassVar[str]
 
-    def state(self) -> State:
+    def _state(self) -> State:
         raise NotImplementedError
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def _from_state(cls, state: State) -> Self:
         raise NotImplementedError
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write to a file that `lineal.load` opens. An old one stays until the new is whole."""
-        from lineal.sources.output import atomic_file
+    def save(self, path: FilePath) -> None:
+        """Write to a JSON file that `lineal.load` opens. It holds no rows.
 
-        state = _encode(self.state())
-        document = {"format": _MAGIC, "version": VERSION, "kind": self.kind}
+        Parameters
+        ----------
+        path : str or path-like
+            The file. An old one stays until the new one is whole.
+        """
+        state = _encode(self._state())
+        document = {"format": _MAGIC, "version": VERSION, "kind": self._kind}
         text = json.dumps(document | {"crc32": _checksum(state), "state": state})
         with atomic_file(path) as file:
             file.write(text.encode() + b"\n")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return unpickle, (type(self), VERSION, self.state())
+    def __reduce__(self) -> tuple[object, ...]:
+        is_own = type(self).__module__.startswith("lineal.")
+        return unpickle, (self._kind if is_own else type(self), VERSION, self._state())
 
 
-def unpickle(cls: type[Saveable], version: int, state: State) -> Saveable:
+def unpickle(kind: str | type[Saveable], version: int, state: State) -> Saveable:
+    """Rebuild an object. Release 0.1.0 and users' subclasses give a class in place of the kind."""
     _check_version(version, "this pickle")
-    return cls.from_state(state)
+    if isinstance(kind, str):
+        module, name = _CLASSES[kind]
+        cls = getattr(importlib.import_module(f"lineal.{module}"), name)
+    else:
+        cls = kind
+    return cls._from_state(state)
 
 
 def _check_version(version: int, name: str) -> None:
@@ -56,11 +89,11 @@ def _check_version(version: int, name: str) -> None:
         )
 
 
-def _checksum(state: Any) -> int:
+def _checksum(state: object) -> int:
     return zlib.crc32(json.dumps(state, sort_keys=True, separators=(",", ":")).encode())
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: object) -> object:
     """Strict JSON. Tags start with $; a user's name that does gets a second one."""
     if isinstance(value, np.ndarray):
         flat = value.astype(float).ravel()
@@ -80,7 +113,7 @@ def _encode(value: Any) -> Any:
     )
 
 
-def _decode(value: Any) -> Any:
+def _decode(value: object) -> Any:
     if isinstance(value, list):
         return [item if type(item) is float else _decode(item) for item in value]
     if not isinstance(value, dict):
@@ -99,7 +132,25 @@ def _decode(value: Any) -> Any:
     return array
 
 
-def read(path: str | os.PathLike[str], classes: list[type[Saveable]]) -> Any:
+def load(path: FilePath) -> Any:
+    """Open what this release or an earlier one saved. It runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file written by a `save` method.
+
+    Returns
+    -------
+    Fit, Accumulator, RunningLine or SGD
+        An object of the class that was saved. A fit has no rows; some methods take `data=`.
+
+    Examples
+    --------
+    >>> lineal.ols("mpg ~ weight", auto).save("model.json")
+    >>> round(lineal.load("model.json").predict_one({"weight": 3000}), 2)
+    23.27
+    """
     name = quote(os.fspath(path))
     with open(os.path.expanduser(path), "rb") as file:
         start = file.read(64)
@@ -113,16 +164,8 @@ def read(path: str | os.PathLike[str], classes: list[type[Saveable]]) -> Any:
         _check_version(document["version"], name)
         if document["crc32"] != _checksum(document["state"]):
             raise ValueError("its checksum does not match")
-        cls = {cls.kind: cls for cls in classes}[document["kind"]]
-        return cls.from_state(_decode(document["state"]))
+        return unpickle(str(document["kind"]), document["version"], _decode(document["state"]))
     except (DataError, FormulaError):
         raise
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as e:
-        raise DataError(f"{name} is damaged: {quote(e)}") from None
+    except _SIGNS_OF_DAMAGE as error:
+        raise DataError(f"{name} is damaged: {quote(error)}") from None

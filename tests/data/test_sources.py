@@ -159,7 +159,7 @@ def test_a_stream_says_when_it_cannot_be_read_again():
 def test_side_arrays_follow_the_batches():
     expected = lineal.ols("y ~ x", TABLE, weights="k", cluster="g").se
     close(lineal.ols("y ~ x", pieces(TABLE, 33), weights=TABLE.k, cluster=TABLE.g).se, expected)
-    with pytest.raises(lineal.DataError, match="401 values"):
+    with pytest.raises(lineal.DataError, match="400 rows but weights has 401"):
         lineal.ols("y ~ x", pieces(TABLE, 33), weights=np.ones(401))
 
 

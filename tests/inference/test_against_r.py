@@ -69,7 +69,7 @@ def summary(fit, expected, _):
 def residual_quantiles(fit, expected, refit):
     shown = refit(source="file").summary().split("Max\n")[1].split()[:5]
     close(list(map(float, shown)), expected["values"], 1e-3)
-    close(refit(source="frame")._quantiles, expected["values"])
+    close(refit(source="frame")._quartiles, expected["values"])
 
 
 def anova(kind, fit, expected, _):
@@ -122,7 +122,7 @@ def predict(fit, expected, _):
 def breusch_godfrey_3(fit, expected, refit):
     """lineal reports order 1. R's order 3 must follow from its residuals and design."""
     e, width = fit.residuals(), len(fit.slopes)
-    block = next(refit(source="frame")._data.blocks())
+    block = next(refit(source="frame").model.fitted_rows(None, "").data.batches())
     X = lineal._core.transform(block.rows, np.zeros(width + 1), None)[:, :-1]
     roots = np.sqrt(block.used_weights() * np.ones(len(e)))
     lags = [np.append(np.zeros(k), (e * roots)[:-k]) for k in (1, 2, 3)]

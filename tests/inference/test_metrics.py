@@ -40,7 +40,7 @@ def test_undefined_values_are_nan_with_a_warning():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([1, 2], [1]), "2 values"),
+        (([1, 2], [1]), "2 rows"),
         (([], []), "no values"),
         (([1, 2], [1, None]), "y_pred is missing.*row 1"),
     ],

@@ -64,7 +64,7 @@ def test_the_same_predictions_as_scikit_learn(name, parameters, shape):
     close(found.predict(new), expected.predict(new), atol=1e-6)
     for attribute in ("alpha_", "best_score_", "mse_path_", "alphas_", "l1_ratio_"):
         close(getattr(found, attribute, 0), getattr(expected, attribute, 0), 1e-5)
-    assert found.result_._data is None
+    assert not found.result_.model.data.source.is_repeatable
 
 
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV", "ElasticNet"])

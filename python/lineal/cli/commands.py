@@ -80,7 +80,7 @@ def main() -> None:
 )
 @click.option("--weights", metavar="COLUMN", help="Precision weights.")
 @click.option("--counts", metavar="COLUMN", help="How many times each row occurs.")
-@click.option("--cov", metavar="KIND", help="ols: HC0, HC1, HC2, HC3 or HAC standard errors.")
+@click.option("--cov", metavar="KIND", help="ols: robust standard errors, such as HC3 or HAC.")
 @click.option("--lags", type=int, help="ols: the lags of --cov HAC.")
 @click.option("--cluster", metavar="COLUMN", help="ols: cluster the standard errors.")
 @click.option("--alpha", type=float, help="The penalty. By default it is cross-validated.")
@@ -135,7 +135,7 @@ def predict(
     keep: tuple[str, ...],
     interval: bool,
     level: float | None,
-    csv: Any,
+    csv: dict[str, Any],
     **options: Any,
 ) -> None:
     """Predict each row of FILE from a saved MODEL.
@@ -160,7 +160,7 @@ def predict(
 @click.argument("file")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @_reads_file
-def describe(file: str, as_json: bool, progress: bool | None, csv: Any) -> None:
+def describe(file: str, as_json: bool, progress: bool | None, csv: dict[str, Any]) -> None:
     """Summarise each column of FILE.
 
     \b

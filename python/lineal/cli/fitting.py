@@ -11,6 +11,7 @@ from typing import Any
 
 import lineal
 from lineal.cli.output import print_fit
+from lineal.errors import option
 from lineal.formula.functions.base import FUNCTIONS
 from lineal.sources.output import is_same_file
 
@@ -53,43 +54,45 @@ def run_fit(
     csv: dict[str, Any],
     **flags: Any,
 ) -> None:
+    """`flags` go to the model's function."""
     model = model.replace("-", "_")
     shared = {name: flags.pop(name) for name in _SHARED}
     own = {name: value for name, value in flags.items() if value is not None and value is not False}
-    for name in own.keys() - set(_OWN_FLAGS[model]):
-        raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {model}")
+    if foreign := own.keys() - set(_OWN_FLAGS[model]):
+        raise ValueError(f"{option(min(foreign)).command_line} does not apply to --model {model}")
     for flag, path in (("--save", save), ("--report", report)):
         if is_same_file(file, path):
             raise ValueError(f"{flag} would overwrite the data")
-    if report:
-        importlib.import_module(
-            "lineal.report"
-        )  # a missing extra is reported before the work, not after
-    checks = own.pop("check", False)
-    rereads = (
-        checks or cv or test_size or report or model == "sgd" or own.keys() & {"cov", "cluster"}
-    )
-    with _rereadable(
-        file,
-        bool(rereads) or any(f"{name}(" in formula for name in FUNCTIONS if FUNCTIONS[name].learns),
-    ) as path:
+    if report:  # a missing extra is reported before the work, not after
+        importlib.import_module("lineal.report")
+    wants_checks, function = own.pop("check", False), getattr(lineal, model)
+    learns = any(f"{name}(" in formula for name, kind in FUNCTIONS.items() if kind.learns)
+    rereads = [
+        wants_checks,
+        cv,
+        test_size,
+        report,
+        learns,
+        model == "sgd",
+        "cov" in own,
+        "cluster" in own,
+    ]
+    with _rereadable(file, any(rereads)) as path:
         data = lineal.csv(path, **csv)
         if test_size is not None:
             data, held_out = lineal.train_test_split(data, test_size=test_size, seed=seed)
-        function = getattr(lineal, model)
         fit = function(
             formula, data, **shared, **own, **({"seed": seed} if model in _SEEDED else {})
         )
-        extras: dict[str, Any] = {"check": fit.check()} if checks else {}
+        checks, validation = fit.check() if wants_checks else None, None
         if cv:
-            keywords = {} if model == "ols" else own
-            extras["cv"] = lineal.cross_validate(
-                formula, data, folds=cv, model=function, seed=seed, **shared, **keywords
+            keywords = shared if model == "ols" else shared | own
+            validation = lineal.cross_validate(
+                formula, data, folds=cv, model=function, seed=seed, **keywords
             )
-        if test_size is not None:
-            extras["test"] = fit.evaluate(held_out, unseen="nan")
+        test = None if test_size is None else fit.evaluate(held_out, unseen="nan")
         if save:
             fit.save(save)
         if report:
             fit.report(report)
-    print_fit(model, fit, extras, as_json)
+    print_fit(model, fit, checks, validation, test, as_json)

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from lineal.common import State, lazy
+import numpy as np
+
+from lineal.common import Array, Number, State, lazy
 from lineal.errors import DataError, check_whole
 from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
 from lineal.formula.functions.base import MAX_COLUMNS, MAX_DEGREE, Constants, Expression
@@ -107,6 +109,11 @@ class Formula:
     def unlearned(self) -> list[Expression]:
         """Those that do not have their constants yet."""
         return [call for call in self.learners if call not in self.constants]
+
+    def on_original_scale(self, values: Number) -> Array:
+        """Undo the transform of the response."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.response.expression.inverse(values))
 
     @lazy
     def text(self) -> str:

@@ -53,7 +53,7 @@ class Variable:
         """From `source`. A column's name may hold any character, backticks too."""
         return cls.column(text[1:-1]) if text[0] == "`" else cls.from_syntax(parse(text))
 
-    @property
+    @lazy
     def is_column(self) -> bool:
         """Whether no function is applied."""
         return isinstance(self.expression, Column)

@@ -7,7 +7,8 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, ratio
 from lineal.errors import check_choice
-from lineal.formula.formula import term_name
+from lineal.formula import term_name
+from lineal.inference.combinations import linear_combination
 from lineal.inference.distributions import f_p
 from lineal.inference.estimate import Estimate
 
@@ -17,36 +18,40 @@ def _places(solution: _core.Solution, columns: range) -> slice:
     return slice(*np.searchsorted(solution.kept(), [columns.start, columns.stop]))
 
 
-def _effects_after_others(estimate: Estimate, number: int) -> Array:
-    """A term's effects once every term that does not contain it is in the model."""
-    layout = estimate.design.layout
-    own = layout[number]
-    others = [j for term, columns, _ in layout if not set(own.term) <= set(term) for j in columns]
-    if others == list(range(own.columns.start)):
-        return estimate.solution.effects()[_places(estimate.solution, own.columns)]
-    factor = estimate.factor.select([*others, *own.columns, estimate.design.width])
-    solution = _core.solve(factor, estimate.intercept, 0)
-    return solution.effects()[_places(solution, range(len(others), factor.width - 1))]
+def _contrasts(estimate: Estimate, before: list[int], own: range) -> Array:
+    """Orthonormal combinations of the coefficients: what `own` adds to the columns `before`."""
+    solution, width, first = estimate.solution, estimate.design.width, int(estimate.intercept)
+    if before == list(range(own.start)):  # as the fit itself took them
+        later, effects = solution.kept(), solution.triangle()[_places(solution, own)]
+    else:
+        later, count = sorted(set(range(width)) - set(before)), len(before) + len(own)
+        factor = estimate.factor.select([*before, *own, *later])
+        solution = _core.solve_leading(factor, count, estimate.intercept, 0)
+        effects = solution.all_effects()[_places(solution, range(len(before), count))]
+    contrasts = np.zeros((len(effects), first + width))
+    contrasts[:, first + np.array(later, int)] = effects
+    return contrasts
 
 
-def anova(estimate: Estimate, kind: int) -> dict[str, Any]:
+def anova(estimate: Estimate, kind: int) -> dict[str, Array | list[str]]:
     """Type 1 adds the terms in order, as R's `anova`. Type 2 is that of `car::Anova`."""
     check_choice("type", kind, (1, 2))
     solution, layout = estimate.solution, estimate.design.layout
-    if kind == 1:
-        found = {
-            term: solution.effects()[_places(solution, columns)] for term, columns, _ in layout
-        }
-        found = {term: effects for term, effects in found.items() if len(effects)}
-    else:
-        found = {part.term: _effects_after_others(estimate, j) for j, part in enumerate(layout)}
-    df = np.array([len(effects) for effects in found.values()], int)
-    squares = np.array(
-        [effects @ effects if len(effects) else np.nan for effects in found.values()]
-    )
+    effects = {}
+    for term, columns, _ in layout:
+        before = list(range(columns.start))
+        if kind == 2:  # every term that does not contain this one
+            before = [
+                j for other in layout if not set(term) <= set(other.term) for j in other.columns
+            ]
+        contrasts = _contrasts(estimate, before, columns)
+        if len(contrasts) or kind == 2:
+            effects[term_name(term)] = linear_combination(estimate, contrasts).value
+    df = np.array([len(values) for values in effects.values()], int)
+    squares = np.array([values @ values if len(values) else np.nan for values in effects.values()])
     f = ratio(ratio(squares, df), solution.sigma() ** 2 if solution.total_norm else np.nan)
     return {
-        "term": [*map(term_name, found), "Residuals"],
+        "term": [*effects, "Residuals"],
         "df": np.append(df, estimate.df_resid),
         "sum_sq": np.append(squares, solution.residual_norm**2),
         "f": np.append(f, np.nan),

@@ -8,19 +8,27 @@ import html
 import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.fitting.plane import FittedRows
-from lineal.inference import residual_sums as passes
+from lineal.common import Number
+from lineal.design import FittedRows
+from lineal.errors import Hint, Message, option
 from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
 from lineal.inference.estimate import Estimate
-from lineal.inference.residual_sums import ResidualSums
+from lineal.inference.residual_sums import (
+    SHAPIRO_MAX_ROWS,
+    ResidualSums,
+    residual_sums,
+    white_width,
+)
 from lineal.inference.shapiro import shapiro_wilk
 from lineal.text import align, number, p_value, printable, quote, quote_all
+
+Freedom = float | tuple[float, float]
 
 SIGNIFICANCE = 0.01
 MIN_EXPLAINED = 0.005  # of the residuals' or their squares' variation
@@ -43,33 +51,74 @@ TITLES = {
 }
 
 _CURVED = "The residuals curve with the fitted values. Try poly(x, 2), log() or an interaction."
-_UNEQUAL = (
-    "The residuals' spread varies with the predictors, so the standard errors are off. "
-    'Use cov="HC3", weights=, or log() of the response.'
+_UNEQUAL = Message(
+    "The residuals' spread varies with the predictors, so the standard errors are off. Use ",
+    *(option("cov", '"HC3"'), ", ", option("weights"), ", or log() of the response."),
 )
-_SERIAL = (
-    "Neighbouring residuals are correlated. If the rows are in time order, "
-    'use cov="HAC"; if they come in groups, use cluster=.'
+_SERIAL = Message(
+    "Neighbouring residuals are correlated. If the rows are in time order, use ",
+    *(option("cov", '"HAC"'), "; if they come in groups, use ", option("cluster"), "."),
 )
-_NOT_NORMAL = (
-    "The residuals are not normal, which matters most for prediction intervals. "
-    "Try a transform from lineal.boxcox, or lineal.huber."
+_RIDGE, _LASSO, _HUBER = (Hint(f"lineal.{m}", f"--model {m}") for m in ("ridge", "lasso", "huber"))
+_NOT_NORMAL = Message(
+    "The residuals are not normal, which matters most for prediction intervals. Try a transform ",
+    *(Hint("from lineal.boxcox", "such as log() of the response"), ", or ", _HUBER, "."),
+)
+_LOOK_AT_ROW = Message(
+    "Check that row, or compare with ", _HUBER, Hint("; influence() measures every row.", ".")
+)
+_UNSTABLE = Message(
+    ". Single coefficients are unstable, though predictions are not. Drop or combine similar ",
+    *("columns, center() those in powers and products, or use ", _RIDGE, "."),
+)
+_TOO_FEW = Message(
+    " Use fewer terms or ",
+    _LASSO,
+    ", and judge the fit by ",
+    Hint("lineal.cross_validate", "--cv 10"),
+    ".",
 )
 
 
 class Check(NamedTuple):
+    """The verdict on one assumption.
+
+    Attributes
+    ----------
+    statistic, df, p : float
+        Those of the test, or NaN. An F test has a pair as its `df`.
+    ok : bool or None
+        False if the departure is both significant and large. None if the test does not apply.
+    advice : str
+        What to do, or why the test was not run.
+
+    Examples
+    --------
+    >>> lineal.ols("mpg ~ weight", auto).check()["reset"].ok
+    False
+    """
+
     statistic: float
-    df: Any
+    df: Freedom
     p: float
-    ok: bool | None  # None where the test does not apply
+    ok: bool | None
     advice: str
 
     @property
     def verdict(self) -> str:
+        """`ok` in a word."""
         return {True: "ok", False: "PROBLEM", None: "not run"}[self.ok]
 
 
 class Checks(Mapping[str, Check]):
+    """Each assumption's `Check` by its key. It prints as a table, with advice.
+
+    Examples
+    --------
+    >>> list(lineal.ols("mpg ~ weight", auto).check())[:3]
+    ['reset', 'breusch_pagan', 'white']
+    """
+
     def __init__(self, checks: dict[str, Check]) -> None:
         self._checks = checks
 
@@ -112,7 +161,7 @@ def _not_run(reason: str) -> Check:
     return Check(math.nan, math.nan, math.nan, None, f"Not run: {reason}.")
 
 
-def _weighed(statistic: float, df: Any, p: float, is_large: bool, advice: str) -> Check:
+def _weighed(statistic: float, df: Freedom, p: Number, is_large: bool, advice: str) -> Check:
     if math.isnan(p):
         return _not_run("there are too few rows")
     ok = bool(p >= SIGNIFICANCE or not is_large)
@@ -123,8 +172,8 @@ def _weighed(statistic: float, df: Any, p: float, is_large: bool, advice: str) -
     return Check(float(statistic), df, float(p), ok, advice)
 
 
-def _reset(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    products, projections = found.sums["curve_products"], found.sums["curve_projections"]
+def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    products, projections = summed.sums["curve_products"], summed.sums["curve_projections"]
     scales = np.sqrt(np.maximum(np.diag(products), 1e-300))
     values, vectors = np.linalg.eigh(
         (products - projections @ projections.T) / np.outer(scales, scales)
@@ -133,9 +182,9 @@ def _reset(estimate: Estimate, found: ResidualSums, n: int) -> Check:
     if not is_new.any() or not estimate.solution.kept():
         return _not_run("powers of the fitted values add nothing to this model")
     gain = float(
-        ((found.sums["curve_residuals"] / scales @ vectors)[is_new] ** 2 / values[is_new]).sum()
+        ((summed.sums["curve_residuals"] / scales @ vectors)[is_new] ** 2 / values[is_new]).sum()
     )
-    total, df = found.sums["powers"][1], (int(is_new.sum()), estimate.df_resid - int(is_new.sum()))
+    total, df = summed.sums["powers"][1], (int(is_new.sum()), estimate.df_resid - int(is_new.sum()))
     if df[1] < 1:
         return _not_run("there are too few rows")
     statistic = gain / df[0] / (max(total - gain, 1e-300) / df[1])
@@ -153,78 +202,70 @@ def _variance_test(factor: _core.Factor, n: int) -> Check:
     return _weighed(statistic, df, chi_squared_p(statistic, df), is_large, _UNEQUAL)
 
 
-def _breusch_pagan(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    ledger = found.squares
-    return _variance_test(ledger.factors[0].select(ledger.columns_for(estimate.design)), n)
+def _breusch_pagan(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    return _variance_test(summed.squares.select(estimate.design), n)
 
 
-def _white(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    if found.white is not None:
-        return _variance_test(found.white[0], n)
-    width = passes.white_width(estimate)
+def _white(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    if summed.white is not None:
+        return _variance_test(summed.white[0], n)
+    width = white_width(estimate)
     return _not_run(
         f"its {width:,} columns would cost too much" if width else "there are no predictors"
     )
 
 
-def _durbin_watson(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+def _durbin_watson(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     """The p-value is two-sided, from the large-sample law N(2, 4 / n)."""
-    statistic = found.sums["differences"] / found.sums["powers"][1]
+    statistic = summed.sums["differences"] / summed.sums["powers"][1]
     correlation = 1 - statistic / 2
     p = math.erfc(abs(correlation) * math.sqrt(n / 2))
     return _weighed(statistic, math.nan, p, abs(correlation) > MIN_CORRELATION, _SERIAL)
 
 
-def _breusch_godfrey(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    total, projection = found.sums["powers"][1], found.sums["lag_projection"]
-    unexplained = total - found.last_e**2 - projection @ projection
+def _breusch_godfrey(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    total, projection = summed.sums["powers"][1], summed.sums["lag_projection"]
+    unexplained = total - summed.last_e**2 - projection @ projection
     if estimate.df_resid < 2 or unexplained <= 1e-12 * total:
         return _not_run("there are too few rows")
-    share = found.sums["lag_products"] ** 2 / unexplained / total
+    share = summed.sums["lag_products"] ** 2 / unexplained / total
     return _weighed(n * share, 1, chi_squared_p(n * share, 1), share > MIN_CORRELATION**2, _SERIAL)
 
 
-def _shape(found: ResidualSums, n: int) -> tuple[float, float, bool]:
+def _shape(summed: ResidualSums, n: int) -> tuple[float, float, bool]:
     """Skewness, excess kurtosis, and whether either is large."""
-    mean, second, third, fourth = found.sums["powers"] / n
+    mean, second, third, fourth = summed.sums["powers"] / n
     variance = max(second - mean**2, 1e-100)
     skewness = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
     kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2 - 3
     return skewness, kurtosis, abs(skewness) > MIN_SKEWNESS or abs(kurtosis) > MIN_KURTOSIS
 
 
-def _jarque_bera(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    skewness, kurtosis, is_large = _shape(found, n)
+def _jarque_bera(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    skewness, kurtosis, is_large = _shape(summed, n)
     statistic = n / 6 * (skewness**2 + kurtosis**2 / 4)
     return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, _NOT_NORMAL)
 
 
-def _shapiro(estimate: Estimate, found: ResidualSums, n: int) -> Check:
-    if not 3 <= n <= passes.SHAPIRO_MAX_ROWS:
-        return _not_run(f"it is defined for 3 to {passes.SHAPIRO_MAX_ROWS:,} rows")
-    residuals = np.concatenate(found.residuals)
+def _shapiro(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
+    if not 3 <= n <= SHAPIRO_MAX_ROWS:
+        return _not_run(f"it is defined for 3 to {SHAPIRO_MAX_ROWS:,} rows")
+    residuals = np.concatenate(summed.residuals)
     if np.ptp(residuals) < 1e-10:
         return _not_run("the residuals are all equal")
     statistic, p = shapiro_wilk(residuals)
-    return _weighed(statistic, math.nan, p, statistic < 0.995 or _shape(found, n)[2], _NOT_NORMAL)
+    return _weighed(statistic, math.nan, p, statistic < 0.995 or _shape(summed, n)[2], _NOT_NORMAL)
 
 
-def _outliers(estimate: Estimate, found: ResidualSums, n: int) -> Check:
+def _outliers(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     """The p-value has Bonferroni's correction, as in `car::outlierTest`."""
-    outlier, influential, df = found.outlier, found.influential, estimate.df_resid - 1
-    remedy = "Check that row, or compare with lineal.huber; influence() measures every row."
-    check = _weighed(
-        outlier.size,
-        df,
-        float(np.minimum(1, n * t_p(outlier.size, df))),
-        outlier.size**2 > MIN_EXPLAINED * df,
-        f"The residual at {outlier.place} is {number(outlier.size, 3)} deviations out. {remedy}",
-    )
+    outlier, influential, df = summed.outlier, summed.influential, estimate.df_resid - 1
+    p, is_large = np.minimum(1, n * t_p(outlier.size, df)), outlier.size**2 > MIN_EXPLAINED * df
+    problem = f"The residual at {outlier.place} is {number(outlier.size, 3)} deviations out. "
+    check = _weighed(outlier.size, df, p, is_large, Message(problem, _LOOK_AT_ROW))
     if check.ok and influential.size > 1:
-        advice = (
-            f"Cook's distance is {number(influential.size, 3)} at {influential.place}. {remedy}"
-        )
-        return check._replace(ok=False, advice=advice)
+        problem = f"Cook's distance is {number(influential.size, 3)} at {influential.place}. "
+        return check._replace(ok=False, advice=Message(problem, _LOOK_AT_ROW))
     return check
 
 
@@ -244,21 +285,15 @@ def _collinearity(estimate: Estimate) -> Check:
     if len(triangle) <= 1000:
         condition = np.linalg.cond(triangle / _core.column_norms(triangle))
         advice += f"; the condition number is {number(condition, 3)}"
-    if largest > MAX_VIF:
-        advice += (
-            ". Single coefficients are unstable, though predictions are not. Drop or combine "
-            "similar columns, center() those in powers and products, or use lineal.ridge"
-        )
-    return Check(largest, math.nan, math.nan, largest <= MAX_VIF, advice + ".")
+    ok = largest <= MAX_VIF
+    return Check(largest, math.nan, math.nan, ok, Message(advice, "." if ok else _UNSTABLE))
 
 
 def _sample_size(estimate: Estimate, n: int) -> Check:
     per_predictor = n / max(1, len(estimate.solution.kept()))
     ok = per_predictor >= ROWS_PER_PREDICTOR
-    advice = f"The rule of thumb is {ROWS_PER_PREDICTOR} rows per predictor."
-    if not ok:
-        advice += " Use fewer terms or lineal.lasso, and judge the fit by lineal.cross_validate."
-    return Check(per_predictor, math.nan, math.nan, ok, advice)
+    rule = f"The rule of thumb is {ROWS_PER_PREDICTOR} rows per predictor."
+    return Check(per_predictor, math.nan, math.nan, ok, Message(rule, "" if ok else _TOO_FEW))
 
 
 _ON_RESIDUALS: dict[str, Callable[[Estimate, ResidualSums, int], Check]] = {
@@ -274,16 +309,17 @@ _ON_RESIDUALS: dict[str, Callable[[Estimate, ResidualSums, int], Check]] = {
 
 
 def check(estimate: Estimate, rows: FittedRows) -> Checks:
-    totals = rows.totals
+    """A verdict on each assumption, from one pass."""
+    totals, n = rows.totals, rows.totals.counts.n
     checks = {
         "collinearity": _collinearity(estimate),
-        "sample_size": _sample_size(estimate, totals.n),
+        "sample_size": _sample_size(estimate, n),
     }
     if estimate.df_resid < 1 or totals.residual_norm <= totals.rounding / 16:
         checks |= dict.fromkeys(
             _ON_RESIDUALS, _not_run("the fit is exact, so there are no residuals")
         )
     else:
-        found = passes.residual_sums(estimate, rows)
-        checks |= {key: test(estimate, found, totals.n) for key, test in _ON_RESIDUALS.items()}
+        sums = residual_sums(estimate, rows)
+        checks |= {key: test(estimate, sums, n) for key, test in _ON_RESIDUALS.items()}
     return Checks({key: checks[key] for key in TITLES})

@@ -1,93 +1,103 @@
-"""Sandwich covariances, as R's sandwich package defines them.
+"""Sandwich covariances, as R's sandwich package defines them. None assumes an estimator.
 
-In whitened coordinates the bread is the identity, so each is just its meat.
+Each takes a bread, the scores and the degrees of freedom. A row's score is its weight times its
+residual times the row. In the bread's whitened coordinates, a covariance is just its meat.
 """
 
-import math
-from typing import Any, NamedTuple
+import functools
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Cascade, ratio
-from lineal.errors import DataError, check_choice, check_whole
-from lineal.fitting.block import Block
-from lineal.fitting.plane import FittedRows
-from lineal.inference.estimate import Estimate
+from lineal.design import DesignBatch, FittedRows
+from lineal.errors import DataError, Message, check_choice, check_whole, option
 
-KINDS = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 _VALUES_PER_PIECE = 1 << 19
 
 
+class Bread(NamedTuple):
+    """`whitener` takes (1, row - centre) to coordinates in which the bread is the identity."""
+
+    centre: Array
+    whitener: Array  # its last row, for the response, is zero
+
+    def leverage(self, batch: DesignBatch) -> Array:
+        """Of each used row; with counts, of one of its repeats."""
+        leverage = _core.squared_norms(batch.rows, self.centre, self.whitener)
+        if batch.weights is not None:
+            leverage *= batch.used_weights()
+        leverage[leverage > 1 - 1e-10] = 1  # the row alone determines its fitted value
+        return leverage
+
+    def sums(self, rows: _core.Rows, scales: Array) -> Array:
+        """The sum of the whitened rows, each times its scale."""
+        return np.einsum(
+            "j,jk", _core.group_sums(rows, self.centre, scales, None, 1)[0], self.whitener
+        )
+
+    def scatter(self, rows: _core.Rows, scales: Array) -> Array:
+        """The sum of their outer products, each times its scale squared."""
+        return _core.scatter(rows, self.centre, self.whitener, scales)
+
+
 class Covariance(NamedTuple):
+    """`df` is that of the tests and intervals that rest on it."""
+
     label: str
     meat: Array
+    df: float
 
 
-def check_request(kind: str, lags: int | None, cluster: object) -> None:
-    check_choice("cov", kind, KINDS)
-    if lags is not None and kind != "HAC":
-        raise ValueError('lags= applies only to cov="HAC"')
-    if lags is not None:
-        check_whole("lags", lags, 0)
-    if cluster is not None and kind not in ("classical", "HC0", "HC1"):
-        raise ValueError(f"cluster= cannot be combined with cov={kind!r}")
+Sandwich = Callable[[Bread, FittedRows, float], Covariance]
 
 
-def sandwich(estimate: Estimate, rows: FittedRows, kind: str, lags: int | None) -> Covariance:
-    n, df = rows.totals.n, estimate.df_resid
-    if rows.data.reader.options.groups:
-        meat, count = _clustered(estimate, rows)
-        scale = count / (count - 1) * (1 if kind == "HC0" else ratio(n - 1, df))
-        label = f"clustered, {count:,} clusters"
-    elif kind == "HAC":
-        lags = int(4 * (n / 100) ** (2 / 9)) if lags is None else lags
-        if lags >= n:
-            raise DataError(f"lags is {lags:,}, but there are only {n:,} rows")
-        meat, scale, label = _newey_west(estimate, rows, lags), 1, f"Newey-West, {lags} lags"
-    else:
-        meat = _heteroscedastic(estimate, rows, {"HC2": 0.5, "HC3": 1}.get(kind, 0))
-        scale, label = ratio(n, df) if kind == "HC1" else 1, kind
-    return Covariance(label, meat * (scale if df > 0 else math.nan))
-
-
-def _heteroscedastic(estimate: Estimate, rows: FittedRows, power: float) -> Array:
-    geometry = estimate.geometry()
-
-    def step(block: Block, residuals: Array) -> Array:
-        scales = residuals
-        if block.weights is not None or block.counts is not None:
-            scales *= block.used_weights() * np.sqrt(block.used_counts())
-        if power:
-            room = np.subtract(1, leverage := geometry.leverage(block), out=leverage)
+def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
+    def step(batch: DesignBatch, scales: Array) -> Array:
+        if batch.weights is not None or batch.counts is not None:
+            scales *= batch.used_weights() * np.sqrt(batch.used_counts())
+        if kind in ("HC2", "HC3"):
+            room = np.subtract(1, leverage := bread.leverage(batch), out=leverage)
             room[room == 0] = np.nan
-            scales /= room if power == 1 else np.sqrt(room)
-        return _core.scatter(block.rows, geometry.centre, geometry.whitener, scales)
+            scales /= room if kind == "HC3" else np.sqrt(room)
+        return bread.scatter(batch.rows, scales)
 
-    return rows.reduce(step, np.add)
+    correction = ratio(scores.totals.counts.n, df) if kind == "HC1" else 1
+    return Covariance(kind, scores.reduce(step, operator.add) * correction, df)
 
 
-def _clustered(estimate: Estimate, rows: FittedRows) -> tuple[Array, int]:
-    centre = estimate.plane.centre
+class _ClusterSums(NamedTuple):
+    labels: list[str]
+    sums: Array
 
-    def step(block: Block, residuals: Array) -> tuple[list[str], Array]:
-        clusters = block.groups[0].compact(block.kept)
-        residuals *= block.total_weights()
-        codes, count = block.used(clusters.codes), len(clusters.names)
-        return clusters.names, _core.group_sums(block.rows, centre, residuals, codes, count)
+    def merge(self, other: "_ClusterSums") -> "_ClusterSums":
+        place_of = {label: place for place, label in enumerate(self.labels)}
+        places = [place_of.setdefault(label, len(place_of)) for label in other.labels]
+        sums = np.pad(self.sums, [(0, len(place_of) - len(self.labels)), (0, 0)])
+        sums[places] += other.sums
+        return _ClusterSums(list(place_of), sums)
 
-    def merge(left: Any, right: Any) -> tuple[list[str], Array]:
-        place = {name: number for number, name in enumerate(left[0])}
-        places = [place.setdefault(name, len(place)) for name in right[0]]
-        sums = np.pad(left[1], [(0, len(place) - len(left[0])), (0, 0)])
-        sums[places] += right[1]
-        return list(place), sums
 
-    names, sums = rows.reduce(step, merge)
-    if len(names) < 2:
+def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
+    def step(batch: DesignBatch, scales: Array) -> _ClusterSums:
+        assert batch.clusters is not None
+        clusters = batch.clusters.compact(batch.kept)
+        scales *= batch.total_weights()
+        codes, labels = batch.used(clusters.codes), clusters.names
+        return _ClusterSums(
+            labels, _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
+        )
+
+    whitened = scores.reduce(step, _ClusterSums.merge).sums @ bread.whitener
+    if (count := len(whitened)) < 2:
         raise DataError("clustered errors need at least two clusters")
-    scores = sums @ estimate.whitener
-    return scores.T @ scores, len(names)
+    correction = (
+        count / (count - 1) * (1 if kind == "HC0" else ratio(scores.totals.counts.n - 1, df))
+    )
+    return Covariance(f"clustered, {count:,} clusters", whitened.T @ whitened * correction, df)
 
 
 class _Stretch(NamedTuple):
@@ -111,31 +121,46 @@ class _Stretch(NamedTuple):
     def merge(self, later: "_Stretch") -> "_Stretch":
         lags, parts = self.lags, (np.vstack([self.tail, later.head]), self.tail, later.head)
         joint, left, right = (_Stretch.of(part, lags).meat for part in parts)
-        tail = np.vstack([self.tail, later.tail])
-        return _Stretch(
-            self.meat + later.meat + (joint - left - right),
-            np.vstack([self.head, later.head])[:lags],
-            tail[max(len(tail) - lags, 0) :],
-            lags,
-        )
+        head, tail = np.vstack([self.head, later.head]), np.vstack([self.tail, later.tail])
+        meat = self.meat + later.meat + (joint - left - right)
+        return _Stretch(meat, head[:lags], tail[max(len(tail) - lags, 0) :], lags)
 
 
-def _newey_west(estimate: Estimate, rows: FittedRows, lags: int) -> Array:
-    geometry, rank = estimate.geometry(), estimate.solution.rank()
-    size = max(_VALUES_PER_PIECE // (rank + 1), 4 * lags, 256)
+def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: float) -> Covariance:
+    n = scores.totals.counts.n
+    lags = (
+        int(4 * (n / 100) ** (2 / 9)) if given_lags is None else check_whole("lags", given_lags, 0)
+    )
+    if lags >= n:
+        raise DataError(f"lags is {lags:,}, but there are only {n:,} rows")
+    size = max(_VALUES_PER_PIECE // (bread.whitener.shape[1] + 1), 4 * lags, 256)
 
-    def step(block: Block, residuals: Array) -> _Stretch:
-        residuals *= block.used_weights()
-        ends = None if block.counts is None else np.cumsum(block.used_counts())
-        total = len(residuals) if ends is None or not len(ends) else int(ends[-1])
-        cascade = Cascade(_Stretch.merge)
+    def step(batch: DesignBatch, scales: Array) -> _Stretch:
+        scales *= batch.used_weights()
+        total, cascade = batch.row_counts().n, Cascade(_Stretch.merge)
+        ends = None if batch.counts is None else np.cumsum(batch.used_counts())
         for start in range(0, max(total, 1), size):
             used = np.arange(start, min(start + size, total))
             if ends is not None:  # a row with a count appears that many times in a row
                 used = np.searchsorted(ends, used, side="right")
-            scores = _core.transform(block.part(used).rows, geometry.centre, geometry.whitener)
-            scores *= residuals[used, None]
-            cascade = cascade.pushed(_Stretch.of(scores, lags))
+            piece = _core.transform(batch.rows.take(used), bread.centre, bread.whitener)
+            piece *= scales[used, None]
+            cascade = cascade.pushed(_Stretch.of(piece, lags))
         return cascade.total()
 
-    return rows.reduce(step, _Stretch.merge).meat
+    return Covariance(f"Newey-West, {lags} lags", scores.reduce(step, _Stretch.merge).meat, df)
+
+
+def choose_sandwich(kind: str, lags: int | None, is_clustered: bool) -> Sandwich | None:
+    """The covariance that the keywords of `ols` ask for. None is the classical one."""
+    check_choice("cov", kind, ("classical", "HC0", "HC1", "HC2", "HC3", "HAC"))
+    if lags is not None and kind != "HAC":
+        raise ValueError(Message(option("lags"), " applies only to ", option("cov", '"HAC"')))
+    if is_clustered and kind not in ("classical", "HC0", "HC1"):
+        clash = option("cluster"), " cannot be combined with ", option("cov", repr(kind))
+        raise ValueError(Message(*clash))
+    if is_clustered:
+        return functools.partial(_clustered, kind)
+    if kind == "HAC":
+        return functools.partial(_newey_west, lags)
+    return None if kind == "classical" else functools.partial(_heteroscedastic, kind)

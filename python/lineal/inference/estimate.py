@@ -1,97 +1,141 @@
-"""A least-squares solution, and the coordinates in which its design is orthonormal."""
+"""A least-squares solution, its covariance, and the coordinates in which it is orthonormal."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, lazy
-from lineal.fitting.block import Block
-from lineal.fitting.plane import Plane
-from lineal.formula.design import Design
+from lineal.common import Array, State, lazy
+from lineal.design import Design, LinearPredictor
+from lineal.factors.labelled import factor_from_state, factor_state
+from lineal.inference.covariance import Bread, Covariance
 
 
 class Estimate:
-    def __init__(self, design: Design, solution: _core.Solution) -> None:
-        self.design = design
-        self.solution = solution
+    """Immutable. With no `covariance`, it has the classical one."""
+
+    def __init__(
+        self, design: Design, solution: _core.Solution, covariance: Covariance | None = None
+    ) -> None:
+        self.design, self.solution, self.covariance = design, solution, covariance
+
+    def with_covariance(self, covariance: Covariance) -> "Estimate":
+        """The same solution under another covariance. With no degrees of freedom, none is known."""
+        if self.df_resid <= 0:
+            covariance = covariance._replace(meat=covariance.meat * math.nan)
+        return Estimate(self.design, self.solution, covariance)
 
     @property
     def intercept(self) -> bool:
+        """Whether the model has one."""
         return self.design.formula.intercept
 
     @lazy
     def factor(self) -> _core.Factor:
+        """Of the design columns and the response."""
         return self.solution.factor()
 
     @lazy
-    def df_resid(self) -> Any:
+    def df_resid(self) -> float:
+        """A whole number, unless there is a half-life."""
         df = self.solution.df_residual()
-        return int(df) if df.is_integer() else df  # a fraction only under a half-life
+        return int(df) if df.is_integer() else df
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of tests and intervals."""
+        return self.df_resid if self.covariance is None else self.covariance.df
 
     @lazy
-    def plane(self) -> Plane:
-        return Plane.through_means(self.factor, self.slopes(), self.intercept)
-
     def slopes(self) -> Array:
+        """Zero where aliased."""
         slopes = self.solution.coefficients()[self.intercept :]
         return np.where(np.isnan(slopes), 0, slopes) if self.solution.num_aliased() else slopes
 
-    def least_norm_plane(self) -> Plane:
-        """The same fitted values, with the slopes shared among dependent columns."""
-        kept, slopes = self.solution.kept(), self.slopes()
-        aliased = sorted(set(range(len(slopes))) - set(kept))
-        shared = _core.solve_leading(
-            self.factor.select(kept + aliased), len(kept), self.intercept, 0
-        )
-        fits = map(shared.of_response, range(len(kept), len(slopes)))
-        null_space = np.zeros((len(slopes), len(aliased)))
-        null_space[kept] = np.nan_to_num([fit.coefficients()[self.intercept :] for fit in fits]).T
-        null_space[aliased] = -np.eye(len(aliased))
-        basis = np.linalg.qr(null_space)[0]
-        return Plane.through_means(self.factor, slopes - basis @ (slopes @ basis), self.intercept)
+    @lazy
+    def predictor(self) -> LinearPredictor:
+        """The fitted plane."""
+        return LinearPredictor.through_means(self.factor, self.slopes, self.intercept)
 
     @lazy
-    def whitener(self) -> Array:
-        """Takes (1, row - centre) to coordinates that are orthonormal under the weights.
+    def null_space(self) -> Array:
+        """For each aliased column, a change of the slopes that moves no fitted value."""
+        kept = self.solution.kept()
+        aliased = sorted(set(range(self.design.width)) - set(kept))
+        directions = np.zeros((self.design.width, len(aliased)))
+        if aliased:
+            factor = self.factor.select(kept + aliased)
+            on_kept = _core.solve_leading(factor, len(kept), self.intercept, 0)
+            directions[kept] = on_kept.inverse() @ on_kept.all_effects()
+            directions[aliased] = -np.eye(len(aliased))
+        return directions
 
-        Its last row, for the response, is zero.
-        """
+    def least_norm_predictor(self) -> LinearPredictor:
+        """The same fitted values, with the slopes shared among dependent columns."""
+        basis = np.linalg.qr(self.null_space).Q
+        slopes = self.slopes - basis @ (self.slopes @ basis)
+        return LinearPredictor.through_means(self.factor, slopes, self.intercept)
+
+    @lazy
+    def bread(self) -> Bread:
+        """What makes the fitted rows orthonormal under their weights."""
         whitener = np.zeros((self.design.width + 2, self.solution.rank()))
         kept = 1 + np.array(self.solution.kept(), int)
         whitener[kept, int(self.intercept) :] = self.solution.inverse()
         if self.intercept:
             whitener[0, 0] = 1 / math.sqrt(self.factor.weights[0])
-        return whitener
+        return Bread(self.predictor.centre, whitener)
 
     @lazy
     def unwhitener(self) -> Array:
-        """Takes those coordinates to the coefficients. An aliased one has a row of zeros."""
-        matrix = self.whitener[:-1].copy()
-        matrix[0] -= np.einsum("j,jk", self.plane.centre[:-1], matrix[1:])
+        """Takes whitened coordinates to the coefficients. An aliased one has a row of zeros."""
+        matrix = self.bread.whitener[:-1].copy()
+        matrix[0] -= np.einsum("j,jk", self.predictor.centre[:-1], matrix[1:])
         return matrix[int(not self.intercept) :]
 
-    def geometry(self) -> "Geometry":
-        return Geometry(self.plane.centre, self.whitener)
+    def covariance_of(self, loadings: Array) -> Array:
+        """Of some combinations of the whitened coordinates, one in each row."""
+        if self.covariance is None:
+            scaled = loadings * self.solution.sigma()
+            return scaled @ scaled.T
+        return loadings @ self.covariance.meat @ loadings.T
 
+    @lazy
+    def error_root(self) -> tuple[Array, float]:
+        """M and c such that |(1, row - centre) M| * c is the standard error of a prediction."""
+        whitener = self.bread.whitener[:-1]
+        if self.covariance is None:
+            return whitener, self.solution.sigma()
+        values, vectors = np.linalg.eigh(np.nan_to_num(self.covariance.meat))
+        root = whitener @ (vectors * np.sqrt(np.maximum(values, 0)))
+        return root, math.nan if np.isnan(self.covariance.meat).any() else 1
 
-class Geometry:
-    """The part of an estimate that passes over rows need, and that can be sent to a worker."""
+    def state(self) -> State:
+        """What is saved, beside the design."""
+        solution, covariance = self.solution, self.covariance
+        return {
+            "factor": factor_state(self.factor),
+            "coef": self.solution.coefficients(),
+            "totals": {"residual_norm": solution.residual_norm, "total_norm": solution.total_norm},
+            "covariance": covariance and {"label": covariance.label, "meat": covariance.meat},
+        }
 
-    def __init__(self, centre: Array, whitener: Array) -> None:
-        self.centre = centre
-        self.whitener = whitener
+    @classmethod
+    def from_state(cls, state: State, design: Design) -> "Estimate":
+        """The reverse of `state`."""
+        factor, covariance = factor_from_state(state["factor"]), state["covariance"]
+        if factor.width != design.width + 1:
+            raise ValueError("the factor does not match the formula")
+        norms = state["totals"]["residual_norm"], state["totals"]["total_norm"]
+        estimate = cls(
+            design, _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
+        )
+        if covariance:
+            estimate.covariance = Covariance(
+                covariance["label"], covariance["meat"], estimate.df_resid
+            )
+        return estimate
 
-    def leverage(self, block: Block) -> Array:
-        """Of each used row; with counts, of one of its repeats."""
-        leverage = _core.squared_norms(block.rows, self.centre, self.whitener)
-        if block.weights is not None:
-            leverage *= block.used_weights()
-        leverage[leverage > 1 - 1e-10] = 1  # the row alone determines its fitted value
-        return leverage
-
-    def project(self, rows: _core.Rows, values: Array) -> Array:
-        """The sum of values_i z_i over the whitened rows z_i."""
-        sums = _core.group_sums(rows, self.centre, values, None, 1)[0]
-        return np.einsum("j,jk", sums, self.whitener)
+    def __reduce__(self) -> tuple[Callable[[State, Design], "Estimate"], tuple[State, Design]]:
+        return Estimate.from_state, (self.state(), self.design)  # for Dask's workers

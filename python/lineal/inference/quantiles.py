@@ -1,25 +1,22 @@
 """Sample quantiles as R computes them by default (type 7)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal.common import Array
-from lineal.fitting.block import Block
-from lineal.fitting.observations import joined
-from lineal.fitting.plane import FittedRows
 
 QUARTILES = np.array([0, 0.25, 0.5, 0.75, 1])
 
 
-def quantiles(values: Array, counts: Array | None, shares: Array = QUARTILES) -> Array:
-    """The same as if each value were repeated by its count."""
+def quantiles(values: Array, counts: Array | None) -> Array:
+    """The ends and the quartiles, as if each value were repeated by its count."""
     if counts is None:
         values, ends = np.sort(values), None
     else:
         order = np.argsort(values, kind="stable")
         values, ends = values[order], np.cumsum(counts[order])
-    places = shares * ((len(values) if ends is None else ends[-1]) - 1)
+    places = QUARTILES * ((len(values) if ends is None else ends[-1]) - 1)
     low, high = (
         values[rank.astype(int) if ends is None else np.searchsorted(ends, rank, side="right")]
         for rank in (np.floor(places), np.ceil(places))
@@ -40,10 +37,13 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, limit: float) -> "Sketch":
+        """Of some values."""
         return cls._from_sorted(np.sort(values), None, limit, True)
 
     @classmethod
-    def _from_sorted(cls, values: Array, counts: Any, limit: float, is_exact: bool) -> "Sketch":
+    def _from_sorted(
+        cls, values: Array, counts: Array | None, limit: float, is_exact: bool
+    ) -> "Sketch":
         starts = np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
         before = starts if counts is None else (np.cumsum(counts) - counts)[starts]
         total, values = len(values) if counts is None else counts.sum(), values[starts]
@@ -63,16 +63,8 @@ class Sketch(NamedTuple):
         return (self.values < low - 1.5 * (high - low)) | (self.values > high + 1.5 * (high - low))
 
     def merge(self, other: "Sketch") -> "Sketch":
+        """Of the values of both."""
         values, counts = np.append(self.values, other.values), np.append(self.counts, other.counts)
         order = np.argsort(values, kind="stable")
         is_exact = self.is_exact and other.is_exact
         return self._from_sorted(values[order], counts[order], self.limit, is_exact)
-
-
-def weighted_residuals(block: Block, residuals: Array) -> tuple[Array, Any]:
-    return residuals * np.sqrt(block.used_weights()), block.used(block.counts)
-
-
-def residual_quantiles(rows: FittedRows) -> Array:
-    residuals, counts = zip(*rows.collect(weighted_residuals))
-    return quantiles(joined(list(residuals)), None if counts[0] is None else joined(list(counts)))

@@ -1,17 +1,16 @@
 """The one pass behind `check()`: every sum that its tests need, in a form that merges in order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import EPSILON, Array, Cascade
-from lineal.fitting.block import Block
-from lineal.fitting.ledger import BlockColumns, Ledger
-from lineal.fitting.plane import FittedRows, deviations_of
+from lineal.common import EPSILON, Array, Cascade, Number
+from lineal.design import DesignBatch, FittedRows, Moments, plain_rows
+from lineal.factors import LabelledFactor
 from lineal.inference.estimate import Estimate
-from lineal.inference.influence import Influence
+from lineal.inference.influence import influence
 
 SHAPIRO_MAX_ROWS = 5_000
 WHITE_MAX_COLUMNS = 1_000
@@ -20,6 +19,8 @@ _ROWS_PER_PIECE = 1 << 16
 
 
 class Extreme(NamedTuple):
+    """The largest of some values, and where its row is."""
+
     size: float
     place: str
 
@@ -32,14 +33,14 @@ class ResidualSums:
     first_e: float
     first_z: Array
     last_e: float
-    squares: Ledger  # e^2 on the design, unweighted
+    squares: LabelledFactor  # e^2 on the design, unweighted
     white: _core.Factors | None  # e^2 on the design, its squares and its products
     outlier: Extreme
     influential: Extreme
-    residuals: list[Array] = field(default_factory=list)
+    residuals: list[Array]  # themselves, if they are few enough for Shapiro-Wilk
 
 
-def merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | None:
+def _merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | None:
     if a is None or b is None:
         return a or b
     sums = {name: value + b.sums[name] for name, value in a.sums.items()}
@@ -61,6 +62,7 @@ def merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | None
 
 
 def white_width(estimate: Estimate) -> int:
+    """The number of columns in White's regression."""
     count = len(estimate.solution.kept())
     return count * (count + 3) // 2
 
@@ -68,7 +70,7 @@ def white_width(estimate: Estimate) -> int:
 class _White(NamedTuple):
     centre: Array
     standardizer: Array  # takes (1, row - centre) to the kept columns with unit deviation
-    terms: list[tuple[Any, ...]]
+    terms: list[tuple[list[int], int, None]]
     epsilons: Array
     has_dummies: bool
 
@@ -77,7 +79,7 @@ class _White(NamedTuple):
         width, kept = white_width(estimate), estimate.solution.kept()
         if not 0 < width <= WHITE_MAX_COLUMNS or n * width**2 > WHITE_MAX_WORK:
             return None
-        centre, deviations = estimate.factor.means_high[0], deviations_of(estimate.factor)
+        _, centre, deviations = Moments.of(estimate.factor)
         scales = np.where(deviations > 0, deviations, 1)
         standardizer = np.vstack([np.zeros(len(centre)), np.diag(1 / scales)])[:, kept]
         count = len(kept)
@@ -86,77 +88,76 @@ class _White(NamedTuple):
         # Centring hides how coarse a column with a large offset is, so the rank rule is told.
         coarseness = [*(EPSILON * np.abs(centre) / scales)[kept], 0]
         epsilons = np.array([sum(coarseness[j] for j in product) for product in products])
-        terms = [(product, position) for position, product in enumerate(products)]
-        return cls(np.array(centre), standardizer, terms, epsilons, bool(estimate.design.levels))
+        terms = [(product, position, None) for position, product in enumerate(products)]
+        return cls(centre, standardizer, terms, epsilons, bool(estimate.design.levels))
 
-    def factor(self, block: Block, squares: Array) -> _core.Factors:
+    def factor(self, batch: DesignBatch, squares: Array) -> _core.Factors:
         cascade: Cascade[_core.Factors] = Cascade(lambda a, b: a.merged(b, 1, 0))
-        counts = block.used(block.counts)
+        counts = batch.used(batch.counts)
         for start in range(0, len(squares), _ROWS_PER_PIECE):
             used = np.arange(start, min(start + _ROWS_PER_PIECE, len(squares)))
-            columns = _core.transform(block.part(used).rows, self.centre, self.standardizer)
+            columns = _core.transform(batch.rows.take(used), self.centre, self.standardizer)
             repeats = None if counts is None else counts[used]
-            rows = _core.Rows(
-                [columns, squares[used]], len(used), None, repeats, block.rows.threads
-            )
+            rows = plain_rows(columns, squares[used], counts=repeats, threads=batch.threads)
             rows = rows.with_terms(self.terms, len(self.terms)).with_epsilons(self.epsilons)
             cascade = cascade.pushed(_core.Factors([_core.factorize(rows, self.has_dummies)]))
         return cascade.total()
 
 
 def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
-    influence, n = Influence.of(estimate), rows.totals.n
-    geometry, sigma = influence.geometry, influence.sigma
+    """Make the pass."""
+    bread, sigma, n = estimate.bread, estimate.solution.sigma(), rows.totals.counts.n
     white = _White.plan(estimate, n)
-    mean, deviation = estimate.factor.means_high[0, -1], deviations_of(estimate.factor)[-1] or 1.0
+    weight, means, deviations = Moments.of(estimate.factor)
+    mean, deviation = means[-1], deviations[-1] or 1.0
     # Powers of the centred fitted values span the same space wherever the model has a constant.
-    constant = geometry.whitener.T @ np.append(1, estimate.factor.means_high[0] - geometry.centre)
-    has_constant = estimate.factor.weights[0] * (constant @ constant) > 1 - 1e-12
+    constant = bread.whitener.T @ np.append(1, means - bread.centre)
+    has_constant = weight * (constant @ constant) > 1 - 1e-12
 
-    def dot(a: Array, b: Any) -> float:
+    def dot(a: Array, b: Number) -> float:
         return float(np.einsum("i,i", a, b) if np.ndim(b) else a.sum() * b)
 
-    def extreme(block: Block, values: Array) -> Extreme:
+    def extreme(batch: DesignBatch, values: Array) -> Extreme:
         sizes = np.fmax(np.abs(values), 0)
         row = int(sizes.argmax())
-        return Extreme(float(sizes[row]), block.batch.locate(block.source_row(row)))
+        return Extreme(float(sizes[row]), batch.locate(row))
 
-    def step(block: Block, residuals: Array) -> ResidualSums | None:
+    def step(batch: DesignBatch, residuals: Array) -> ResidualSums | None:
         if not len(residuals):
             return None
-        measures = influence.columns(block, residuals)
-        weights, counts = block.used_weights(), block.used_counts()
+        measures = influence(estimate, batch, residuals)
+        weights, counts = batch.used_weights(), batch.used_counts()
         roots, total_weights = np.sqrt(weights), weights * counts
         e = residuals * (roots / sigma)
         squares = e * e
         lag = np.append(0, e[:-1])
-        if block.counts is not None:  # each repeat but the first follows itself
+        if batch.counts is not None:  # each repeat but the first follows itself
             lag += (counts - 1) * e
         t = (measures["fitted"] - mean) / deviation
         second = t * (t if has_constant else t + mean / deviation)
         curves = [second, second * t]
         weighted = [curve * total_weights for curve in curves]
-        first_row = block.part(np.zeros(1, int)).rows
+        first_row = batch.rows.take(np.zeros(1, int))
         return ResidualSums(
             {
                 "powers": np.array([dot(p, counts) for p in (e, squares, squares * e, squares**2)]),
                 "differences": dot(steps := np.diff(e), steps),
                 "lag_products": dot(lag, e),
-                "lag_projection": geometry.project(block.rows, lag * roots),
+                "lag_projection": bread.sums(batch.rows, lag * roots),
                 "curve_products": np.array([[dot(a, b) for a in weighted] for b in curves]),
                 "curve_residuals": np.array([dot(a, residuals) / sigma for a in weighted]),
-                "curve_projections": np.array([geometry.project(block.rows, a) for a in weighted]),
+                "curve_projections": np.array([bread.sums(batch.rows, a) for a in weighted]),
             },
             float(e[0]),
-            geometry.project(first_row, np.atleast_1d(roots)[:1]),
+            bread.sums(first_row, np.atleast_1d(roots)[:1]),
             float(e[-1]),
-            BlockColumns(block.with_response(squares)).ledger(),
-            white and white.factor(block, squares),
-            extreme(block, measures["studentized"]),
-            extreme(block, measures["cooks_d"]),
+            LabelledFactor.of(batch._replace(response=(batch.spread(squares),), weights=None)),
+            white and white.factor(batch, squares),
+            extreme(batch, measures["studentized"]),
+            extreme(batch, measures["cooks_d"]),
             [np.repeat(e, np.asarray(counts, int))] if n <= SHAPIRO_MAX_ROWS else [],
         )
 
-    sums = rows.reduce(step, merge)
+    sums = rows.reduce(step, _merge)
     assert sums is not None  # the pass has just confirmed that the fit's rows are there
     return sums

@@ -1,51 +1,48 @@
 """One least-squares fit per group, in one pass over unsorted rows."""
 
+from __future__ import annotations
+
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Table
+from lineal.common import Array, Side, Table, ratio
+from lineal.design import DesignBatch, no_rows
+from lineal.design.missing import missing_value
 from lineal.errors import DataError, FormulaError
-from lineal.fitting.arguments import observe
-from lineal.fitting.block import Block, missing_value
-from lineal.fitting.digest import no_rows
-from lineal.fitting.ledger import BlockColumns, Ledger
-from lineal.fitting.options import make_options
-from lineal.formula.design import Design
-from lineal.inference.distributions import t_p
-from lineal.sources.batch import Labels
-from lineal.sources.output import make_table
+from lineal.factors import LabelledFactor
+from lineal.inference import t_p
+from lineal.models.arguments import check_settings, model_data
+from lineal.sources import Data, make_table
 from lineal.text import quote, quote_all
 
 _RESULTS = ("term", "coef", "se", "p", "n", "r2", "status")
 
 
-def _groups_of(block: Block, by: Sequence[str], drops_missing: bool) -> tuple[Array, list[Any]]:
+def _groups_of(batch: DesignBatch, by: list[str], may_drop: bool) -> tuple[Array, list[Any]]:
     """Each row's group, and the groups' keys. A group counts even if none of its rows is used."""
-    has_key = functools.reduce(np.logical_and, [labels.codes >= 0 for labels in block.groups])
+    has_key = functools.reduce(np.logical_and, [labels.codes >= 0 for labels in batch.keys])
     keyed = None if has_key.all() else np.flatnonzero(has_key)
-    if keyed is not None and not drops_missing:
-        place = block.batch.locate(int(has_key.argmin()))
-        raise missing_value(f"the key {quote_all(by)}", place)
-    parts: list[Labels] = [labels.compact(keyed) for labels in block.groups]
-    codes, keys = parts[0].codes, list(parts[0].values or parts[0].names)
-    for number, part in enumerate(parts[1:]):
-        values, cells = (
-            part.values or part.names,
-            codes.astype(np.int64) * len(part.names) + part.codes,
-        )
+    if keyed is not None and not may_drop:
+        raise missing_value(f"the key {quote_all(by)}", batch.raw.locate(int(has_key.argmin())))
+    first, *others = (labels.compact(keyed) for labels in batch.keys)
+    codes, keys = first.codes, list(first.values or first.names)
+    combined: list[tuple[object, ...]] = list(zip(keys)) if others else []
+    for part in others:
+        values = part.values or part.names
+        cells = codes.astype(np.int64) * len(values) + part.codes
         present = np.unique(cells if keyed is None else cells[keyed])
         codes = np.searchsorted(present, cells).clip(0, max(len(present) - 1, 0))
         pairs = (divmod(cell, len(values)) for cell in present.tolist())
-        keys = [(*(keys[a] if number else (keys[a],)), values[b]) for a, b in pairs]
-    return np.where(has_key, codes, -1) if keyed is not None else codes, keys
+        combined = [(*combined[earlier], values[own]) for earlier, own in pairs]
+    return codes, combined if others else keys
 
 
-def _typed(keys: list[Any], from_text_file: bool) -> Array:
+def _typed(keys: Sequence[Any], from_text_file: bool) -> Array:
     """A file's keys are text, and become numbers if that loses nothing."""
     if from_text_file and all(isinstance(key, str) for key in keys):
         if all(re.fullmatch(r"-?(0|[1-9]\d{0,17})", key) for key in keys):
@@ -55,9 +52,8 @@ def _typed(keys: list[Any], from_text_file: bool) -> Array:
     kinds = set(map(type, keys))
     if len(kinds) > 1 and not kinds <= {int, float, np.float64}:
         return np.array(list(map(str, keys)), object)
-    return np.array(
-        keys, None if kinds <= {int, float, bool, np.float64, np.float32, np.datetime64} else object
-    )
+    is_native = kinds <= {int, float, bool, np.float64, np.float32, np.datetime64}
+    return np.array(keys, None if is_native else object)
 
 
 def _statuses(
@@ -83,67 +79,78 @@ def _statuses(
 
 def ols_by(
     formula: str,
-    data: Any,
+    data: Data,
     by: str | Sequence[str],
     *,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Table:
-    """A table of the keys and `term, coef, se, p, n, r2, status`, sorted by key.
+    """Fit one model for each group, in one pass over unsorted rows.
 
-    A group that cannot be fitted has NaN, and its `status` says why. Unless `missing="drop"`, that
-    includes a group with a missing value.
+    Parameters
+    ----------
+    formula : str
+        The model. Categories are coded once for all the groups.
+    data : table, path or any other source
+        The rows.
+    by : str or list of str
+        The columns whose values make the groups.
+    weights, counts, missing, threads, progress
+        As in `ols`. Unless `missing="drop"`, a group with a missing value is not fitted.
+
+    Returns
+    -------
+    table
+        The keys and `term`, `coef`, `se`, `p`, `n`, `r2` and `status`, sorted by key. A group that
+        cannot be fitted has NaN, and its `status` says why.
+
+    Examples
+    --------
+    >>> fits = lineal.ols_by("mpg ~ weight", auto, by="origin")
+    >>> list(fits["origin"]), list(fits["n"])
+    ([1, 1, 2, 2, 3, 3], [245, 245, 68, 68, 79, 79])
     """
     names: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
     if not names or not all(isinstance(name, str) for name in [formula, *names]):
-        raise TypeError(
-            "ols_by takes a formula, its data, and the name of a column or a list of them"
-        )
-    for name in set(names).intersection(_RESULTS):
-        raise DataError(f"the key {quote(name)} has the name of a result column; rename it")
-    options = make_options(weights, counts, missing, threads, progress, tuple(names))
-    drops_missing = options.drops_missing
-    observations = observe(formula, data, True, 1, options._replace(drops_missing=True))
-    model = observations.reader.formula
+        raise TypeError("ols_by takes a formula, its data, and a column's name or a list of them")
+    if clashes := set(names).intersection(_RESULTS):
+        raise DataError(f"the key {quote(min(clashes))} has the name of a result column; rename it")
+    may_drop, _ = check_settings(missing, threads)
+    rows = model_data(formula, data, True, 1, weights, counts, "drop", threads, progress)
     # A key is constant within its groups, so `.` must not bring it in.
-    model = model.replace(terms=[t for t in model.terms if len(t) > 1 or t[0].name not in names])
-    if not model.terms and not model.intercept:
+    terms = [term for term in rows.formula.terms if len(term) > 1 or term[0].name not in names]
+    if not terms and not rows.formula.intercept:
         raise FormulaError("the formula has no terms")
+    roles = rows.roles._replace(keys=tuple(names))
+    rows = rows._replace(formula=rows.formula.replace(terms=terms), roles=roles)
 
-    def step(block: Block) -> tuple[Ledger, set[Any]]:
-        codes, keys = _groups_of(block, names, drops_missing)
-        is_dropped = None if drops_missing else block.is_dropped
-        with_gaps = [] if is_dropped is None else np.unique(codes[is_dropped]).tolist()
-        return BlockColumns(block, absorbs=False).ledger(False, codes, keys), {
-            keys[g] for g in with_gaps
-        }
+    def step(batch: DesignBatch) -> tuple[LabelledFactor, set[Hashable]]:
+        codes, keys = _groups_of(batch, names, may_drop)
+        with_gaps: Iterable[int]
+        with_gaps = np.unique(codes[batch.is_dropped()]) if batch.gaps and not may_drop else []
+        factor = LabelledFactor.of(batch, (codes, keys), has_widest=False)
+        return factor, {keys[group] for group in with_gaps}
 
-    ledger, with_gaps = observations.using(formula=model).reduce(
-        step, lambda a, b: (a[0].merge(b[0], threads=options.threads), a[1] | b[1])
-    )
-    if ledger.is_empty or not ledger.groups:
-        raise no_rows(ledger.dropped)
-    design, keys = Design.from_levels(model, ledger.levels), list(ledger.groups)
-    coef, se, r2, n, df = _core.solve_groups(
-        ledger.factors, ledger.columns_for(design), model.intercept, options.threads
-    )
-    has_gap = (
-        np.array([key in with_gaps for key in keys]) if with_gaps else np.zeros(len(keys), bool)
-    )
-    status, is_unfitted = _statuses(design.names, coef, n, df, has_gap, model.intercept)
+    factor, with_gaps = rows.reduce(step, lambda a, b: (a[0].merge(b[0]), a[1] | b[1]))
+    if not factor.counts.n or not factor.groups:
+        raise no_rows(factor.counts.dropped)
+    design, keys, intercept = factor.design, factor.groups, rows.formula.intercept
+    numbers = factor.columns.numbers_for(design)
+    coef, se, r2, n, df = _core.solve_groups(factor.factors, numbers, intercept, rows.threads)
+    has_gap = np.array([key in with_gaps for key in keys]) if with_gaps else np.zeros(len(n), bool)
+    status, is_unfitted = _statuses(design.names, coef, n, df, has_gap, intercept)
     coef[is_unfitted] = se[is_unfitted] = r2[is_unfitted] = np.nan
-    with np.errstate(all="ignore"):
-        p = t_p(np.where(np.isnan(r2)[:, None], np.nan, coef / se), df[:, None], options.threads)
+    p = t_p(np.where(np.isnan(r2)[:, None], np.nan, ratio(coef, se)), df[:, None])
 
-    source = observations.source
-    columns = [_typed(list(c), not source.in_memory) for c in (zip(*keys) if names[1:] else [keys])]
+    by_column = zip(*keys) if len(names) > 1 else [keys]
+    columns = [_typed(values, not rows.source.in_memory) for values in by_column]
     order = np.lexsort(columns[::-1])
-    groups, terms = np.repeat(order, coef.shape[1]), np.tile(np.arange(coef.shape[1]), len(order))
-    table = {name: (column, groups) for name, column in zip(names, columns)}
-    table["term"] = np.array(design.names, object), terms
-    results = {"coef": coef[order].ravel(), "se": se[order].ravel(), "p": p[order].ravel()}
-    last = {"n": n.astype(np.int64)[groups], "r2": r2[groups], "status": (status, groups)}
-    return make_table(table | results | last, source.is_pandas)
+    groups, places = np.repeat(order, coef.shape[1]), np.tile(np.arange(coef.shape[1]), len(order))
+    table: dict[str, object] = {name: (column, groups) for name, column in zip(names, columns)}
+    table["term"] = np.array(design.names, object), places
+    table |= {"coef": coef[order].ravel(), "se": se[order].ravel(), "p": p[order].ravel()}
+    table |= {"n": n.astype(np.int64)[groups], "r2": r2[groups], "status": (status, groups)}
+    return make_table(table, rows.source.is_pandas)

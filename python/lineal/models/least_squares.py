@@ -1,125 +1,142 @@
 """Ordinary and weighted least squares."""
 
-from typing import Any
+from __future__ import annotations
+
+import numpy as np
 
 from lineal import _core
-from lineal.errors import CollinearityWarning, DataError, check_choice, warn
-from lineal.fitting.assembly import design_rows, matrix_rows
-from lineal.fitting.digest import Digest, Snapshot, digest, gather, no_rows
-from lineal.fitting.observations import Observations
-from lineal.fitting.options import DEFAULTS, make_options
-from lineal.formula.design import Design, numeric_design, refuse_width
-from lineal.formula.functions.base import MAX_COLUMNS
-from lineal.inference.covariance import check_request, sandwich
-from lineal.inference.quantiles import quantiles, weighted_residuals
-from lineal.results.least_squares import LeastSquaresFit
-from lineal.results.with_errors import FitWithErrors
-from lineal.sources.arrays import MatrixSource, matrix_batch
-from lineal.text import quote_all
+from lineal.common import Side
+from lineal.design import Design, ModelData
+from lineal.errors import check_choice
+from lineal.factors import LabelledFactor, read_factor
+from lineal.formula import MAX_COLUMNS, matrix_formula
+from lineal.inference import Estimate
+from lineal.inference.covariance import choose_sandwich
+from lineal.models.arguments import Predictors, Responses, check_settings, model_data
+from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
+from lineal.results.model import LeastSquaresModel
+from lineal.results.with_errors import warn_aliased
+from lineal.solvers.least_squares import solve_least_squares
+from lineal.sources import MatrixSource, is_plain
 
 
 def ols(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     cov: str = "classical",
     lags: int | None = None,
-    cluster: Any = None,
+    cluster: Side = None,
     method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> LeastSquaresFit:
     """Fit by least squares: `ols(X, y)`, `ols(formula, data)` or `ols(accumulator)`.
 
-    `weights` are precision weights and `counts` repeat rows. `missing` is "raise" or "drop".
-    `cov` is "classical", "HC0" to "HC3" or "HAC" (with `lags`); `cluster` selects clustered errors.
-    `method="householder"` never uses the faster kernel, which is otherwise used where it is as
-    accurate.
+    Parameters
+    ----------
+    X : array-like, sparse matrix, table, str or Accumulator
+        The predictors, with one or two dimensions, or a formula such as "y ~ a + C(g)".
+    y : array-like, or any source
+        The response. After a formula, its data: a table, a path, a list of those, a lazy or Dask
+        frame, an iterator of tables, or an accumulator.
+    intercept : bool, default True
+        For `(X, y)`. In a formula, write `0 +` for none.
+    degree : int, default 1
+        For `(X, y)`: add all powers and products up to this degree.
+    weights : str or array-like, optional
+        Precision weights, or the name of their column. Zero removes the row.
+    counts : str or array-like, optional
+        Whole numbers, or the name of their column. The same as repeating the rows.
+    missing : {"raise", "drop"}, default "raise"
+        What a row with a missing value does. Infinity always raises.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}, default "classical"
+        The covariance behind the standard errors. All but the first take a second pass.
+    lags : int, optional
+        Those of `cov="HAC"`. The default is floor(4 * (n / 100) ** (2 / 9)).
+    cluster : str or array-like, optional
+        Each row's cluster, or the name of their column, for clustered errors.
+    method : {"auto", "householder"}, default "auto"
+        "auto" uses a faster kernel wherever it is as accurate.
+    threads : int, optional
+        The default is `LINEAL_NUM_THREADS`, else `OMP_NUM_THREADS`, else the CPUs.
+    progress : bool, optional
+        Show a progress bar while a file is read. By default, on a terminal after one second.
+
+    Returns
+    -------
+    LeastSquaresFit
+        A column that depends on earlier ones has NaN, and raises a `CollinearityWarning`.
+
+    Examples
+    --------
+    >>> lineal.ols([1, 2, 3], [3, 5, 7]).coef
+    array([1., 2.])
+    >>> lineal.ols("mpg ~ horsepower", auto, cov="HC3").se.round(4)
+    array([0.8109, 0.0075])
     """
-    is_robust = cov != "classical" or cluster is not None or lags is not None
-    if is_robust:
-        check_request(cov, lags, cluster)
-    if method != "auto":
+    model = None
+    is_classical = cov == "classical" and lags is cluster is None
+    if is_classical and method == "auto" and weights is counts is None and missing == "raise":
+        model = fit_arrays(X, y, intercept, degree, threads)
+    if model is None:
+        sandwich = choose_sandwich(cov, lags, cluster is not None)
         check_choice("method", method, ("auto", "householder"))
-    groups = () if cluster is None else (cluster,)
-    data = gather(
-        X, y, intercept, degree, make_options(weights, counts, missing, threads, progress, groups)
-    )
-    if is_robust:
-        if isinstance(data, Snapshot):
-            raise DataError(f"cov={cov!r} needs the rows, which an accumulator does not keep")
-        data.source.require_repeatable("a robust covariance")
-    fit = fit_least_squares(data, method != "auto")
-    if is_robust:
-        covariance = sandwich(fit._estimate, fit._rows(None, "cov="), cov, lags)
-        fit = LeastSquaresFit(**vars(fit), _covariance=covariance)
-    if fit._solution.num_aliased():
+        data = model_data(
+            X, y, intercept, degree, weights, counts, missing, threads, progress, clusters=cluster
+        )
+        if sandwich:
+            data.source.require_repeatable("a robust covariance")
+        model = fit_factor(data, read_factor(data, householder=method == "householder"))
+        if sandwich:
+            estimate = model.estimate
+            covariance = sandwich(
+                estimate.bread, model.fitted_rows(None, "cov="), estimate.df_resid
+            )
+            model.estimate = estimate.with_covariance(covariance)
+    fit = LeastSquaresFit(model)
+    if model.estimate.solution.num_aliased():
         warn_aliased(fit)
     return fit
 
 
-def warn_aliased(fit: FitWithErrors) -> None:
-    if aliased := fit.aliased:
-        warn(
-            f"left out, as constant or a combination of earlier columns: {quote_all(aliased)}",
-            CollinearityWarning,
-        )
+def fit_arrays(
+    X: object, y: object, intercept: bool, degree: int = 1, threads: int | None = None
+) -> LeastSquaresModel | None:
+    """The array shortcut: plain arrays go to the core's `fit` as they are.
+
+    It gives None for anything else, bad values included, which the general path then explains.
+    """
+    if not (is_plain(X) and is_plain(y) and y.ndim == 1 and X.ndim in (1, 2) and degree == 1):
+        return None
+    matrix = X if X.ndim == 2 else X[:, np.newaxis]
+    count, width = matrix.shape
+    if count != len(y) or width > MAX_COLUMNS:
+        return None
+    num_threads = 0 if threads is None else check_settings("raise", threads)[1]
+    formula = matrix_formula(width, intercept, degree)
+    solution = _core.fit(_core.Rows([matrix, y], count, None, None, num_threads), formula.intercept)
+    if solution is None:
+        return None
+    source, first = MatrixSource(matrix, y), [y[:32].tobytes()]
+    data = ModelData(source, formula, threads=num_threads, first_responses=first)
+    return LeastSquaresModel(data, Estimate(Design.numeric(formula), solution))
 
 
-def fit_least_squares(data: Observations | Snapshot, householder: bool = False) -> LeastSquaresFit:
-    if (
-        isinstance(data, Snapshot)
-        or type(data.source) is not MatrixSource
-        or not data.reader.formula.is_whole_matrix
-    ):
-        return fit_digest(digest(data, householder=householder))
-    source, reader, formula = data.source, data.reader, data.reader.formula
-    # A matrix needs no ledger: the core fits and refines it in one call.
-    matrix, options = source.matrix, reader.options
-    if matrix.shape[1] > MAX_COLUMNS:
-        refuse_width(matrix.shape[1], {})
-    if options is DEFAULTS and len(matrix) and source.response is not None:
-        rows = _core.Rows([matrix, source.response], len(matrix), None, None, 0)
-        if solution := _core.fit(rows, formula.intercept, householder):
-            return LeastSquaresFit(_design=numeric_design(formula), _solution=solution, _data=data)
-    block = reader(matrix_batch(matrix, source.response))
-    if not block.num_used():
-        raise no_rows(block.dropped)
-    solution = _core.fit(matrix_rows(block), formula.intercept, householder)
-    return LeastSquaresFit(
-        _design=numeric_design(formula),
-        _solution=solution or block.explain_overflow(),
-        _data=data,
-        _counts=block.row_counts() if block.n_dropped else None,
+def fit_factor(
+    data: ModelData, factor: LabelledFactor, design: Design | None = None
+) -> LeastSquaresModel:
+    """The general path: fit the factor's design, or a sub-model of it."""
+    design = design or factor.design
+    model = LeastSquaresModel(
+        data, Estimate(design, solve_least_squares(factor, design)), factor.counts
     )
-
-
-def solve_digest(found: Digest, design: Design) -> _core.Solution:
-    solution = _core.solve(found.factor(design), design.formula.intercept, found.options.threads)
-    if found.block is not None and solution.needs_refinement():
-        return solution.refined(design_rows(found.block, design))
-    return solution
-
-
-def fit_digest(found: Digest, design: Design | None = None, **more: Any) -> LeastSquaresFit:
-    """Fit the digest's design, or a sub-model of it."""
-    design = design or found.design
-    fit = LeastSquaresFit(
-        _design=design,
-        _solution=solve_digest(found, design),
-        _data=found.data,
-        _options=found.options,
-        _counts=found.counts,
-        **more,
-    )
-    block = found.block
-    if block is None or found.data is None or found.data.source.in_memory:
-        return fit
-    # A short file is at hand now, and its summary must not read it again later.
-    residuals, _ = fit._plane.residuals(design_rows(block, design))
-    return LeastSquaresFit(**vars(fit), _quantiles=quantiles(*weighted_residuals(block, residuals)))
+    if factor.batch is not None and not data.source.in_memory:
+        batch = design.encode(factor.batch)  # a short file, which is at hand only now
+        model.quartiles = residual_quartiles([(batch, model.predictor.residuals(batch))])
+    return model

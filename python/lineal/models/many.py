@@ -1,25 +1,44 @@
 """Rolling fits, and many responses on one design."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array
+from lineal.common import Array, Matrix, Side
+from lineal.design import DenseMatrix, Design, ModelData, plain_rows
+from lineal.design.arguments import open_model
 from lineal.errors import DataError, check_whole
-from lineal.fitting.arguments import observe
-from lineal.fitting.held import HeldRows
-from lineal.fitting.options import make_options
-from lineal.formula.design import Design
-from lineal.models.least_squares import fit_least_squares, warn_aliased
+from lineal.factors import hold_rows, read_factor
+from lineal.inference import Estimate
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.models.least_squares import fit_factor
 from lineal.results.least_squares import LeastSquaresFit
-from lineal.sources.arrays import as_matrix
-from lineal.sources.frames import TableSource, is_table
+from lineal.results.model import LeastSquaresModel
+from lineal.results.with_errors import warn_aliased
+from lineal.sources import TableSource, as_matrix, is_table
 from lineal.text import quote
 
 
 class RollingFits(NamedTuple):
-    """Row i is the fit of the window that ends at row i. `n` is the number of rows that it used."""
+    """The result of `lineal.ols_rolling`. Row i is the fit of the window that ends at row i.
+
+    Attributes
+    ----------
+    names : list of str
+        Those of the coefficients.
+    coef, se : ndarray
+        Windows by coefficients. They are NaN until the first window is full.
+    r2, n : ndarray
+        Each window's R-squared, and the number of rows that it used.
+
+    Examples
+    --------
+    >>> lineal.ols_rolling([1, 2, 3, 4], [1, 2, 4, 8], window=2).n
+    array([0, 2, 2, 2])
+    """
 
     names: list[str]
     coef: Array
@@ -29,42 +48,64 @@ class RollingFits(NamedTuple):
 
 
 def ols_rolling(
-    X: Any,
-    y: Any,
+    X: Predictors,
+    y: Responses,
     window: int | None = None,
     *,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> RollingFits:
-    """Fit every window of `window` rows, or with none, every leading part of the rows.
+    """Fit every window of consecutive rows. Each equals a fresh fit of its rows.
 
-    Each equals a fresh fit of its rows. A dropped row still takes up its place in a window.
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`, but for an accumulator.
+    window : int, optional
+        The rows in a window, where a dropped row still takes up its place. By default, every
+        leading part of the rows is fitted.
+
+    Returns
+    -------
+    RollingFits
+
+    Examples
+    --------
+    >>> lineal.ols_rolling([1, 2, 3, 4], [1, 2, 4, 8], window=2).coef[:, 1]
+    array([nan,  1.,  2.,  4.])
     """
     length = 0 if window is None else check_whole("window", window, 1)
-    options = make_options(weights, counts, missing, threads, progress)
-    held = HeldRows.read(observe(X, y, intercept, degree, options))
-    design, rows = held.digest.design, held.rows(with_unused=True)
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    factor, batches = hold_rows(data)
+    rows = DenseMatrix.of(factor.design, batches, keeps_unused=True).rows
     coef, se, r2, n, _ = _core.solve_windows(
-        rows, min(length, len(rows) + 1), design.formula.intercept
+        rows, min(length, len(rows) + 1), data.formula.intercept
     )
-    return RollingFits(design.names, coef, se, r2, n.astype(np.int64))
+    return RollingFits(factor.design.names, coef, se, r2, n.astype(np.int64))
 
 
 class Fits(tuple[LeastSquaresFit, ...]):
-    """One fit per response."""
+    """The result of `lineal.ols_many`: a tuple with one fit for each response.
+
+    Examples
+    --------
+    >>> lineal.ols_many([1, 2, 3], [[3, 1], [5, 2], [7, 4]])
+    <2 least-squares fits>
+    """
 
     @property
     def coef(self) -> Array:
-        """Responses by terms."""
+        """The coefficients: responses by terms."""
         return np.array([fit.coef for fit in self])
 
     @property
     def se(self) -> Array:
+        """The standard errors: responses by terms."""
         return np.array([fit.se for fit in self])
 
     def __repr__(self) -> str:
@@ -72,78 +113,98 @@ class Fits(tuple[LeastSquaresFit, ...]):
 
 
 def ols_many(
-    X: Any,
-    Y: Any,
+    X: Matrix,
+    Y: Matrix,
     *,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
 ) -> Fits:
-    """Regress each column of `Y` on `X`. With `missing="drop"`, each drops only its own rows."""
+    """Regress each of several responses on the same predictors, which are decomposed together.
+
+    Parameters
+    ----------
+    X : array-like or table
+        The predictors.
+    Y : array-like or table
+        A column for each response.
+    intercept, degree, weights, counts, missing, threads
+        As in `ols`. With `missing="drop"`, a gap in one response drops its row from that fit only.
+
+    Returns
+    -------
+    Fits
+
+    Examples
+    --------
+    >>> lineal.ols_many([1, 2, 3], [[3, 1], [5, 0], [7, -1]]).coef
+    array([[ 1.,  2.],
+           [ 2., -1.]])
+    """
     if isinstance(X, str):
         raise TypeError("ols_many takes (X, Y), as arrays or tables")
-    fits = fit_many(X, Y, intercept, degree, make_options(weights, counts, missing, threads))
+    names = TableSource(Y).names() if is_table(Y) else None
+    responses = TableSource(Y).matrix() if names else as_matrix(Y)
+    zeros = np.zeros(len(responses))
+    data = model_data(X, zeros, intercept, degree, weights, counts, missing, threads)
+    fits = Fits(map(LeastSquaresFit, fit_many(data, X, degree, responses, names)))
     if fits:
         warn_aliased(fits[0])
     return fits
 
 
-def fit_many(X: Any, Y: Any, intercept: bool, degree: int, options: Any) -> Fits:
-    names = TableSource(Y).names() if is_table(Y) else None
-    responses = as_matrix(TableSource(Y).matrix() if names else Y)
-    held = HeldRows.read(observe(X, np.zeros(len(responses)), intercept, degree, options))
-    found, block = held.digest, held.digest.block
-    is_direct = block is not None and block.matrix is not None
-    matrix = block.matrix if block and is_direct else held.matrix(with_unused=True)[:, :-1]
-    sides = [
-        held.per_row(name, True) if given is not None else None
-        for name, given in zip(("weights", "counts"), options)
-    ]
-    is_used = held.per_row("counts", True) > 0
-    epsilons, width = found.factor().epsilons[:-1], found.design.width
+def fit_many(
+    data: ModelData, X: Matrix, degree: int, responses: Array, names: list[str] | None = None
+) -> list[LeastSquaresModel]:
+    """`data` has X, with a response that is never missing."""
+    factor, batches = hold_rows(data)
+    design, intercept, width = factor.design, data.formula.intercept, factor.design.width
+    rows = DenseMatrix.of(design, batches).rows
+    used = [batch.raw.start + batch.used(np.arange(batch.raw.count)) for batch in batches]
+    kept: Array | slice = np.concatenate(used) if len(rows) < len(responses) else slice(None)
+    predictors = batches[0].matrix
+    if predictors is None or len(rows) < len(responses) or len(batches) > 1:
+        predictors = _core.transform(rows, np.zeros(width + 1), None)[:, :-1]
+    weights = None if data.roles.weights is None else rows.weights()
+    counts = None if data.roles.counts is None else rows.counts()
 
     def rows_with(some: Array) -> _core.Rows:
-        rows = _core.Rows([matrix, some], len(some), sides[0], sides[1], options.threads)  # type: ignore[list-item]
-        rows = rows.with_epsilons(np.append(epsilons, np.zeros(rows.width - width)))
-        return rows if is_used.all() else rows.take(np.flatnonzero(is_used))
+        own = plain_rows(
+            predictors, some[kept], weights=weights, counts=counts, threads=data.threads
+        )
+        return own.with_epsilons(np.append(rows.epsilons()[:-1], np.zeros(own.width - width)))
 
-    def result(target: int, solution: _core.Solution | None) -> LeastSquaresFit:
-        data = observe(X, responses[:, target], intercept, degree, options, names and names[target])
-        if solution is None:
+    def one_model(target: int, solution: _core.Solution | None) -> LeastSquaresModel:
+        name = names[target] if names else None
+        source, formula = open_model(X, responses[:, target], intercept, degree, name)
+        first = [responses[:32, target].tobytes()]
+        own = data._replace(source=source, formula=formula, first_responses=first)
+        if solution is None:  # it has a bad value, which the general path drops or explains
             try:
-                return fit_least_squares(data)
+                return fit_factor(own, read_factor(own))
             except DataError as error:
                 raise DataError(
-                    f"in column {quote(names[target]) if names else target} of Y: {error}"
+                    f"in column {quote(name) if name else target} of Y: ", *error.args
                 ) from None
         if solution.needs_refinement():
             solution = solution.refined(rows_with(responses[:, target]))
-        formula = data.reader.formula
-        design = (
-            found.design
-            if formula is found.design.formula
-            else Design(formula, found.design.levels)
-        )
-        return LeastSquaresFit(_design=design, _solution=solution, _data=data, _counts=found.counts)
+        own_design = design if formula is design.formula else Design(formula, design.levels)
+        return LeastSquaresModel(own, Estimate(own_design, solution), factor.counts)
 
     # Responses go in groups about as wide as X, so the cost is linear in their number.
-    fits, size = [], max(width, 24)
+    models, size = [], max(width, 24)
     for first in range(0, responses.shape[1], size):
-        some = responses[:, first : first + size]
-        factor = _core.factorize(rows_with(some), False)
-        is_clean: Any = np.ones(some.shape[1], bool)
-        if not factor.is_finite():
-            is_clean = np.isfinite(some).all(axis=0)
-            factor = (
-                _core.factorize(rows_with(some[:, is_clean]), False) if is_clean.any() else factor
-            )
-        shared = _core.solve_leading(factor, width, found.design.formula.intercept, options.threads)
-        solutions = map(shared.of_response, range(width, factor.width))
-        fits += [
-            result(first + j, next(solutions) if clean else None)
-            for j, clean in enumerate(is_clean)
-        ]
-    return Fits(fits)
+        clean = targets = list(range(first, min(first + size, responses.shape[1])))
+        joint = _core.factorize(rows_with(responses[:, first : first + size]), False)
+        if not joint.is_finite():
+            clean = [target for target in targets if np.isfinite(responses[:, target]).all()]
+            joint = _core.factorize(rows_with(responses[:, clean]), False)
+        solutions = {}
+        if clean:
+            shared = _core.solve_leading(joint, width, intercept, data.threads)
+            solutions = {target: shared.of_response(width + j) for j, target in enumerate(clean)}
+        models += [one_model(target, solutions.get(target)) for target in targets]
+    return models

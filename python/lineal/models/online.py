@@ -1,20 +1,23 @@
 """Gradient descent on rows as they arrive."""
 
+from __future__ import annotations
+
 import math
 import threading
-from dataclasses import astuple, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from lineal.common import State, frozen
-from lineal.fitting.arguments import bind, new_rows, observe, one_row_as_batch
-from lineal.fitting.digest import no_rows
-from lineal.fitting.options import make_options
-from lineal.formula.design import Design, numeric_design
-from lineal.models.descent import Descent, NumericRows, Settings, auto_batch_size
-from lineal.models.scaling import Scaling
+from lineal.common import Matrix, Side, State, Vector, frozen
+from lineal.design import Design, DesignMatrix, ModelData, Moments, RowCounts, no_rows
+from lineal.design.arguments import one_row_as_batch, open_new_rows
+from lineal.factors.matrix import in_place
+from lineal.models.arguments import check_settings, model_data
+from lineal.results.model import FittedModel
 from lineal.results.penalized import DescentFit
+from lineal.solvers import Scaling, SolverSummary
+from lineal.solvers.sgd import SgdSettings, SgdState, SgdStepper
+from lineal.sources import NoRows
 from lineal.storage import Saveable
 
 _MAX_HISTORY = 1000
@@ -23,11 +26,26 @@ _MAX_HISTORY = 1000
 class SGD(Saveable):
     """Online gradient descent: each `add` makes one pass over its rows, and keeps none.
 
-    The keywords are those of `sgd`. A fit's `loss_history` is the loss on each of the latest
-    additions, measured before it was learned from.
+    Columns are standardised by the rows so far, but not whitened. Nothing can measure whether it
+    has converged, so its fits have `converged` None.
+
+    Parameters
+    ----------
+    batch_size, learning_rate, schedule, l1, l2, seed, standardize
+        As in `sgd`. An automatic batch does not grow.
+    intercept, missing
+        As in `ols`.
+
+    Examples
+    --------
+    >>> model, x = lineal.SGD(), np.linspace(0, 1, 100)
+    >>> for _ in range(50):
+    ...     model = model.add(x, 1 + 2 * x)
+    >>> model.fit().coef.round(2)
+    array([1., 2.])
     """
 
-    kind = "sgd"
+    _kind = "sgd"
 
     def __init__(
         self,
@@ -42,99 +60,125 @@ class SGD(Saveable):
         intercept: bool = True,
         missing: str = "raise",
     ) -> None:
-        make_options(missing=missing)
-        self._settings = Settings(batch_size, learning_rate, schedule, l1, l2, seed).checked()
-        self._flags: State = {
-            "standardize": standardize,
-            "intercept": intercept,
-            "missing": missing,
-        }
+        check_settings(missing, None)
+        self._settings = SgdSettings(batch_size, learning_rate, schedule, l1, l2, seed).checked()
+        self._standardize, self._intercept, self._missing = standardize, intercept, missing
         self._lock = threading.Lock()
         self._design: Design | None = None
-        self._descent: Descent | None = None
-        self._counts: tuple[int, int, dict[str, int]] = (0, 0, {})
+        self._checkpoint: tuple[Scaling, float, SgdState] | None = None  # with the stored rows
+        self._counts = RowCounts()
         self._history: list[float] = []
 
     @property
     def n(self) -> int:
-        return self._counts[0]
+        """The number of rows learned from so far."""
+        return self._counts.n
 
     def resume(self, fit: DescentFit) -> None:
-        """Continue from where `sgd` stopped."""
-        if not isinstance(fit._descent, Descent) or fit._design.levels:
-            raise ValueError("only a numeric fit that sgd made in this process can be resumed")
-        with self._lock:
-            self._design, self._descent = (
-                fit._design,
-                fit._descent._replace(settings=self._settings),
-            )
-            self._counts = fit.n, fit.n_dropped, fit.dropped
+        """Continue from where `sgd` stopped.
 
-    def add(self, X: Any, y: Any, *, weights: Any = None, counts: Any = None) -> Self:
-        """Learn from one row or many. A failure changes nothing."""
-        if np.ndim(y) == 0:
-            X, y = one_row_as_batch(X), [y]
-        options = make_options(weights, counts, self._flags["missing"])
+        Parameters
+        ----------
+        fit : DescentFit
+            A fit with no categories, which `sgd` made in this process.
+        """
+        if fit.checkpoint is None or fit.model.design.levels:
+            raise ValueError("only a numeric fit that sgd made in this process can be resumed")
+        scaling, num_rows, state = fit.checkpoint
         with self._lock:
-            if self._design is None:
-                data = observe(X, y, self._flags["intercept"], 1, options)
-            else:
-                data = bind(self._design.formula, new_rows(self._design.formula, X, y), options)
-            found = NumericRows.read(data, self._flags["standardize"])
-            block = found.block
-            if block.num_used():
-                self._learn(found)
-            self._design = numeric_design(data.reader.formula)
-            n, n_dropped, dropped = block.row_counts()
-            before = self._counts[2]
-            dropped = before | {
-                name: before.get(name, 0) + count for name, count in dropped.items()
-            }
-            self._counts = self._counts[0] + n, self._counts[1] + n_dropped, dropped
+            self._design, self._counts = fit.model.design, fit.model.totals.counts
+            # The steps that led here count as many, so that a few new rows do not undo them.
+            self._checkpoint = scaling, num_rows, state.resumed(fit.iterations * num_rows / 32)
+
+    def add(self, X: Matrix, y: Vector, *, weights: Side = None, counts: Side = None) -> Self:
+        """Learn from one row or many. A failure changes nothing.
+
+        Parameters
+        ----------
+        X, y, weights, counts
+            As in `ols`, with numeric columns. A single number as `y` makes `X` one row.
+
+        Returns
+        -------
+        SGD
+            This object.
+        """
+        rows: tuple[object, object] = (one_row_as_batch(X), [y]) if np.ndim(y) == 0 else (X, y)
+        with self._lock:
+            intercept = self._intercept
+            if self._design is not None:  # the formula then says whether there is an intercept
+                formula, intercept = self._design.formula, True
+                rows = formula, open_new_rows(formula, *rows)
+            matrix = in_place(model_data(*rows, intercept, 1, weights, counts, self._missing))
+            if len(matrix):
+                self._learn(matrix)
+            self._design, self._counts = matrix.design, self._counts.merge(matrix.row_counts())
         return self
 
-    def _learn(self, found: NumericRows) -> None:
-        rows, block, own = found
-        before = self._descent or Descent.start(self._settings, replace(own, weight=0), 0)
-        loss = found.residual_norm(before.plane()) ** 2 / (2 * own.weight)
-        descent = before._replace(
-            scaling=before.scaling.pooled(own), num_rows=before.num_rows + block.num_used()
+    def _learn(self, matrix: DesignMatrix) -> None:
+        moments, intercept = matrix.moments(), matrix.design.formula.intercept
+        first = Scaling(moments._replace(weight=0), intercept, self._standardize)
+        old, num_rows, state = self._checkpoint or (first, 0, SgdState.zero(matrix.design.width))
+        norm = matrix.residual_norm(SgdStepper(self._settings, old).predictor(state))
+        new, num_rows = (
+            Scaling(old.moments.merge(moments), intercept, old.standardize),
+            num_rows + len(matrix),
         )
-        descent = descent.after(rows, descent.options(auto_batch_size(rows)))
+        stepper, batch_size = SgdStepper(self._settings, new), self._settings.first_batch(matrix)
+        state = stepper.pass_over(
+            matrix, new.weight / num_rows, state.rescaled(old, new), batch_size
+        )
         # Standardised slopes this large explain far more variation than there is.
-        descent.refuse_divergence(float(np.abs(descent.state[0]).max(initial=0)), 1e6)
-        self._descent, self._history = descent, [*self._history[1 - _MAX_HISTORY :], loss]
+        self._settings.refuse_divergence(float(np.abs(state.slopes).max(initial=0)), 1e6)
+        self._checkpoint = new, num_rows, state
+        self._history = [*self._history[1 - _MAX_HISTORY :], norm * norm / (2 * moments.weight)]
 
     def fit(self) -> DescentFit:
-        """The model so far. Later rows do not change it."""
-        with self._lock:
-            if self._descent is None:
-                raise no_rows(self._counts[2])
-            plane = self._descent.plane()
-            return DescentFit(
-                _design=self._design,
-                _plane=plane,
-                _totals=self._descent.scaling.totals(self._counts, plane, math.nan),
-                loss_history=frozen(np.array(self._history)),
-            )
+        """Give the model so far. Later rows do not change it.
 
-    def state(self) -> State:
+        Returns
+        -------
+        DescentFit
+            Its `loss_history` is the loss on each of the latest additions, measured before it was
+            learned from. Its `iterations` are the steps taken.
+        """
         with self._lock:
-            descent = self._descent
+            if self._checkpoint is None or self._design is None:
+                raise no_rows(self._counts.dropped)
+            scaling, _, state = self._checkpoint
+            predictor = SgdStepper(self._settings, scaling).predictor(state)
+            totals = scaling.totals(self._counts, predictor, math.nan)
+            data = ModelData(NoRows(), self._design.formula)
+            summary = SolverSummary("gradient descent", None, int(state.steps), math.nan)
+            model = FittedModel(data, self._design, predictor, totals)
+            return DescentFit(model, summary, frozen(np.array(self._history)))
+
+    def _state(self) -> State:
+        flags = {"standardize": self._standardize, "intercept": self._intercept}
+        with self._lock:
+            descent = None
+            if self._checkpoint:
+                scaling, num_rows, state = self._checkpoint
+                descent = [
+                    [*scaling.moments, scaling.intercept, scaling.standardize],
+                    num_rows,
+                    list(state),
+                ]
             return {
-                "settings": self._settings._asdict() | self._flags,
+                "settings": self._settings._asdict() | flags | {"missing": self._missing},
                 "design": self._design and self._design.state(),
-                "descent": descent and [astuple(descent.scaling), descent.num_rows, descent.state],
-                "counts": self._counts,
+                "descent": descent,
+                "counts": list(self._counts),
                 "history": self._history,
             }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def _from_state(cls, state: State) -> Self:
         self = cls(**state["settings"])
         self._design = state["design"] and Design.from_state(state["design"])
         if state["descent"]:
-            scaling, num_rows, parts = state["descent"]
-            self._descent = Descent(self._settings, Scaling(*scaling), num_rows, tuple(parts))
-        self._counts, self._history = tuple(state["counts"]), list(state["history"])
+            (*moments, intercept, standardize), num_rows, parts = state["descent"]
+            scaling = Scaling(Moments(*moments), intercept, standardize)
+            self._checkpoint = scaling, num_rows, SgdState(*parts)
+        self._counts, self._history = RowCounts(*state["counts"]), list(state["history"])
         return self

@@ -1,160 +1,311 @@
 """Ridge, the lasso and the elastic net. The intercept is never penalised."""
 
-from typing import Any, TypedDict, Unpack
+from __future__ import annotations
 
-from lineal.errors import ConvergenceWarning, check_choice, check_number, warn
-from lineal.fitting.digest import Folds, Snapshot, gather
-from lineal.fitting.options import make_options
-from lineal.models.penalty import (
-    MAX_SWEEPS,
-    TOLERANCE,
-    Penalty,
-    alpha_grid,
-    fit_at,
-    fit_by_validation,
-    make_path,
-    solve,
-)
-from lineal.models.training import training_data
+import math
+from dataclasses import replace
+from typing import TypedDict, Unpack
+
+import numpy as np
+
+from lineal.common import Array, Side, Vector, frozen
+from lineal.design import ModelData
+from lineal.design.roles import choose_folds
+from lineal.errors import DataError, check_choice, check_number, option
+from lineal.factors import read_matrix
+from lineal.factors.matrix import MAX_FACTOR_WIDTH, require_folds
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.results.model import FittedModel
 from lineal.results.penalized import Path, PenalizedFit
+from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty, SolverSummary
+from lineal.solvers.penalized import MAX_SWEEPS, TOLERANCE, Solved
+from lineal.solvers.ridge import RidgeSvd
+from lineal.solvers.tuning import alpha_grid, score_folds, score_further
+from lineal.sources import SparseSource
 
 
 class Keywords(TypedDict, total=False):
     """Those of `elastic_net`, which `ridge` and `lasso` share."""
 
-    alphas: Any
-    folds: Any
+    alphas: int | Vector
+    folds: int | Side
     rule: str
     seed: int
     standardize: bool
-    penalty_factor: Any
+    penalty_factor: Vector | None
     positive: bool
     tol: float
     max_iter: int
     intercept: bool
     degree: int
-    weights: Any
-    counts: Any
+    weights: Side
+    counts: Side
     missing: str
     threads: int | None
     progress: bool | None
 
 
 def elastic_net(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     alpha: float | None = None,
     l1_ratio: float = 0.5,
-    alphas: Any = 100,
-    folds: Any = None,
+    alphas: int | Vector = 100,
+    folds: int | Side = None,
     rule: str = "min",
     seed: int = 0,
     standardize: bool = True,
-    penalty_factor: Any = None,
+    penalty_factor: Vector | None = None,
     positive: bool = False,
     tol: float = TOLERANCE,
     max_iter: int = MAX_SWEEPS,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> PenalizedFit:
     """Minimise RSS / 2n + alpha * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2).
 
-    Without `alpha`, it is chosen from `alphas` (their number, or the values) by cross-validation
-    over `folds` (their number, 10 by default, or each row's fold). With `standardize`, the penalty
-    applies to columns scaled to unit deviation. `tol` bounds the duality gap over TSS / n.
+    Parameters
+    ----------
+    X, y
+        As in `ols`. A sparse X is used as it is, and X may have more columns than rows.
+    alpha : float, optional
+        The penalty. By default it is chosen by cross-validation.
+    l1_ratio : float, default 0.5
+        The lasso's share of the penalty.
+    alphas : int or array-like, default 100
+        The candidates, or their number. A grid that is given by its number goes on below its
+        usual end for as long as a smaller alpha may do better.
+    folds : int, str or array-like, optional
+        The number of folds, 10 by default, or each row's fold, or the name of their column.
+    rule : {"min", "1se"}, default "min"
+        The alpha of least error, or the largest within one standard error of that.
+    seed : int, default 0
+        For dealing the rows to folds.
+    standardize : bool, default True
+        Penalise columns scaled to unit deviation. Coefficients are in the data's units either way.
+    penalty_factor : array-like, optional
+        One multiplier per slope. Zero leaves a slope free.
+    positive : bool, default False
+        Allow no negative slope.
+    tol : float, default 1e-8
+        The bound on the duality gap over TSS / n.
+    max_iter : int, default 100000
+        The most sweeps for one alpha.
+    intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`.
+
+    Returns
+    -------
+    PenalizedFit
+        If any solve falls short of `tol`, in a fold too, `converged` is false and it warns.
+
+    Examples
+    --------
+    >>> lineal.elastic_net("mpg ~ weight + year", auto, alpha=1).coef.round(3)
+    array([-0.523, -0.004,  0.478])
     """
     check_choice("rule", rule, ("min", "1se"))
-    is_loo = isinstance(folds, str) and folds == "loo"
-    split: Folds | None
-    split, groups = Folds.given(10 if folds is None or is_loo else folds, seed)
-    if alpha is not None:
-        alpha, split, groups = check_number("alpha", alpha), None, ()
-    options = make_options(weights, counts, missing, threads, progress, groups)
-    data = gather(X, y, intercept, degree, options)
-    is_ridge = l1_ratio == 0 and not positive
-    leaves_one_out = is_ridge and rule == "min" and (folds is None or is_loo)
-    if (
-        leaves_one_out := leaves_one_out
-        and not isinstance(data, Snapshot)
-        and data.source.is_dense_block()
-    ):
-        split = None
+    is_ridge, is_loo = l1_ratio == 0 and not positive, isinstance(folds, str) and folds == "loo"
+    ids = choose_folds(10 if folds is None or is_loo else folds, seed) if alpha is None else None
+    data = model_data(
+        X, y, intercept, degree, weights, counts, missing, threads, progress, folds=ids
+    )
+    is_dense = data.source.in_memory and not isinstance(data.source, SparseSource)
+    leaves_one_out = is_ridge and is_dense and rule == "min" and (folds is None or is_loo)
+    if leaves_one_out:
+        data = data._replace(roles=data.roles._replace(folds=None))
     elif is_loo:
         raise ValueError(
             'folds="loo" applies only to ridge on dense rows in memory, with rule="min"'
         )
-    training = training_data(data, split, standardize, prefers_factor=is_ridge)
-    penalty = Penalty.checked(
-        training.design.width, l1_ratio, penalty_factor, positive, tol, max_iter
-    )
+    problem = read_problem(data, standardize, is_ridge)
+    penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
+    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter)
     if alpha is None:
-        fit = fit_by_validation(training, penalty, alphas, rule, leaves_one_out)
+        fit = _fit_by_validation(data, problem, solver, alphas, rule, leaves_one_out)
     else:
-        fit = fit_at(training, penalty, alpha)
-    _warn_if_short(fit.gap, penalty)
+        fit = fit_at(data, problem, solver, check_number("alpha", alpha))
+    fit.solver.warn_if_short(tol)
     return fit
 
 
-def _warn_if_short(gap: float, penalty: Penalty) -> None:
-    if not gap <= penalty.tol:
-        warn(
-            f"coordinate descent stopped after {penalty.max_iter:,} sweeps at a duality gap of "
-            f"{gap:.1e}, above tol={penalty.tol:g}. Raise max_iter=, tol= or alpha=",
-            ConvergenceWarning,
-        )
-
-
 def lasso(
-    X: Any, y: Any = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
+    X: Predictors, y: Responses = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
 ) -> PenalizedFit:
-    """Minimise RSS / 2n + alpha * |b|_1. The keywords are those of `elastic_net`."""
+    """Minimise RSS / 2n + alpha * |b|_1, which sets some slopes to zero.
+
+    Parameters
+    ----------
+    X, y, alpha, **keywords
+        As in `elastic_net`.
+
+    Returns
+    -------
+    PenalizedFit
+
+    Examples
+    --------
+    >>> lineal.lasso("mpg ~ weight + acceleration", auto, alpha=2).slopes.round(4)
+    array([-0.0053,  0.    ])
+    """
     return elastic_net(X, y, alpha=alpha, l1_ratio=1, **keywords)
 
 
 def ridge(
-    X: Any, y: Any = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
+    X: Predictors, y: Responses = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
 ) -> PenalizedFit:
-    """Minimise RSS / 2n + alpha * |b|^2 / 2. The keywords are those of `elastic_net`.
+    """Minimise RSS / 2n + alpha * |b|^2 / 2.
 
-    For dense rows in memory, alpha is chosen by exact leave-one-out unless `folds` is given.
+    Parameters
+    ----------
+    X, y, alpha, **keywords
+        As in `elastic_net`. For dense rows in memory, alpha is chosen by exact leave-one-out
+        unless `folds` is given.
+
+    Returns
+    -------
+    PenalizedFit
+
+    Examples
+    --------
+    >>> lineal.ridge([-1, 0, 1], [8, 10, 12], alpha=1).coef
+    array([10.,  1.])
     """
     return elastic_net(X, y, alpha=alpha, l1_ratio=0, **keywords)
 
 
 def lasso_path(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
-    alphas: Any = 100,
+    alphas: int | Vector = 100,
     l1_ratio: float = 1,
     standardize: bool = True,
-    penalty_factor: Any = None,
+    penalty_factor: Vector | None = None,
     positive: bool = False,
     tol: float = TOLERANCE,
     max_iter: int = MAX_SWEEPS,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Path:
-    """The fits of `elastic_net` at each of `alphas`, from the largest down."""
-    data = gather(
-        X, y, intercept, degree, make_options(weights, counts, missing, threads, progress)
+    """Fit the lasso at each of several alphas, from the largest down.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`.
+    alphas : int or array-like, default 100
+        The values, or their number: from the largest useful one down to 1e-3 of it, or to 1e-2
+        unless there are more rows than columns.
+    l1_ratio, standardize, penalty_factor, positive, tol, max_iter
+        As in `elastic_net`.
+
+    Returns
+    -------
+    Path
+        `alphas`, `intercepts`, `slopes`, `converged` and `iterations`.
+
+    Examples
+    --------
+    >>> path = lineal.lasso_path("mpg ~ weight + year + acceleration", auto, alphas=3)
+    >>> np.count_nonzero(path.slopes, axis=1)
+    array([0, 3, 3])
+    """
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    problem = read_problem(data, standardize)
+    penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
+    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter)
+    grid = alpha_grid(problem, solver, alphas)
+    solved = solver.solve(problem, grid)
+    summary = SolverSummary.worst(solved.summaries)
+    summary.warn_if_short(tol)
+    return _path(problem, grid, solved, summary)
+
+
+def read_problem(data: ModelData, standardize: bool, is_ridge: bool = False) -> PenalizedProblem:
+    """Ridge has a closed form in the factor, and so prefers it at any width."""
+    matrix = read_matrix(data, math.inf if is_ridge else MAX_FACTOR_WIDTH)
+    return PenalizedProblem.of(matrix, standardize, data.threads)
+
+
+def _path(problem: PenalizedProblem, alphas: Array, solved: Solved, summary: SolverSummary) -> Path:
+    arrays = frozen(alphas), frozen(solved.predictor.intercept), frozen(solved.predictor.slopes)
+    names = list(problem.matrix.design.column_names)
+    return Path(*arrays, names, converged=summary.converged, iterations=summary.iterations)
+
+
+def fit_at(
+    data: ModelData, problem: PenalizedProblem, solver: PenalizedSolver, alpha: float
+) -> PenalizedFit:
+    """The fit at one alpha."""
+    return _one_fit(data, problem, solver, alpha, solver.solve(problem, np.array([alpha])), 0)
+
+
+def _one_fit(
+    data: ModelData,
+    problem: PenalizedProblem,
+    solver: PenalizedSolver,
+    alpha: float,
+    solved: Solved,
+    row: int,
+) -> PenalizedFit:
+    matrix, summary = problem.matrix, solved.summaries[row]
+    predictor = solved.predictor._replace(slopes=solved.predictor.slopes[row] + 0.0)
+    if not math.isfinite(norm := matrix.residual_norm(predictor)):
+        raise DataError("the values are too large for floating point. Rescale the largest columns")
+    totals = problem.scaling.totals(matrix.row_counts(), predictor, norm)
+    model = FittedModel(data, matrix.design, predictor, totals)
+    model.factor = problem.factor
+    return PenalizedFit(
+        model, summary, alpha, solver.penalty.l1_ratio, summary.gap, summary.iterations
     )
-    training = training_data(data, None, standardize)
-    penalty = Penalty.checked(
-        training.design.width, l1_ratio, penalty_factor, positive, tol, max_iter
-    )
-    alphas = alpha_grid(training, penalty, alphas, None)
-    solved = solve(training.whole, penalty, alphas)
-    _warn_if_short(solved.gaps.max(), penalty)
-    return make_path(training, alphas, solved.slopes)
+
+
+def _fit_by_validation(
+    data: ModelData,
+    problem: PenalizedProblem,
+    solver: PenalizedSolver,
+    candidates: int | Vector,
+    rule: str,
+    leaves_one_out: bool,
+) -> PenalizedFit:
+    matrix, summaries = problem.matrix, []
+    if matrix.row_counts().n < 3:
+        raise DataError("choosing alpha takes at least 3 rows; give ", option("alpha"))
+    svd = RidgeSvd(problem, solver.penalty.factors) if solver.is_direct(problem) else None
+    alphas = alpha_grid(problem, solver, candidates, svd)
+    if leaves_one_out and svd and matrix.batch:
+        sums, _ = svd.leave_one_out(matrix.design.encode(matrix.batch).rows, alphas)
+        mse, se, method = sums / problem.scaling.weight, None, "leave-one-out cross-validation"
+    else:
+        require_folds(data, splits := matrix.splits())
+        if svd or not isinstance(candidates, int | np.integer):
+            scores = score_folds(problem, solver, alphas, splits, data.threads)
+        else:
+            alphas, scores = score_further(problem, solver, alphas, splits, data.threads)
+        mse, se, method = (
+            scores.mean(),
+            scores.standard_error(),
+            f"{len(splits)}-fold cross-validation",
+        )
+        summaries.append(scores.summary)
+    best = int(np.argmin(np.where(np.isnan(mse), np.inf, mse)))
+    if rule == "1se" and se is not None:
+        best = int(np.argmax(mse <= mse[best] + se[best]))
+        method += ", one-standard-error rule"
+    solved = solver.solve(problem, alphas, svd)
+    summary = SolverSummary.worst(summaries + solved.summaries)
+    path = _path(problem, alphas, solved, summary)._replace(cv_mse=mse, cv_se=se)
+    fit = _one_fit(data, problem, solver, float(alphas[best]), solved, best)
+    return replace(fit, solver=summary, path=path, chosen_by=method)

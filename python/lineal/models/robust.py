@@ -1,177 +1,138 @@
 """Quantile and Huber regression. Both hold their rows in memory."""
 
-import math
-from collections.abc import Callable
-from statistics import NormalDist
-from typing import Any, NamedTuple
+from __future__ import annotations
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, State, frozen
-from lineal.errors import ConvergenceWarning, DataError, check_number, check_whole, warn
-from lineal.fitting.digest import Snapshot, gather
-from lineal.fitting.held import HeldRows
-from lineal.fitting.observations import Observations
-from lineal.fitting.options import make_options
-from lineal.fitting.plane import Plane, Totals, deviations_of, weighted_norm
-from lineal.inference.estimate import Estimate
-from lineal.inference.quantiles import quantiles
-from lineal.models.least_squares import solve_digest, warn_aliased
+from lineal.common import Side, frozen
+from lineal.design import DenseMatrix, LinearPredictor, ModelData, Moments, Totals
+from lineal.design.matrix import weighted_norm
+from lineal.errors import check_number
+from lineal.factors import hold_rows
+from lineal.inference import Estimate
+from lineal.inference.robust_errors import huber_errors, kernel_errors
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.results.model import FittedModel
 from lineal.results.robust import HuberFit, QuantileFit
-
-
-class _Solved(NamedTuple):
-    start: Estimate  # the least-squares fit
-    rows: _core.Rows
-    weights: Array
-    counts: Array
-    residuals: Array
-    scale: float
-    attributes: State
+from lineal.results.with_errors import warn_aliased
+from lineal.solvers.robust import RobustSolution, RobustSolver
 
 
 def _solve(
-    data: Observations | Snapshot,
-    solver: Callable[..., Any],
-    parameter: float,
-    tol: float,
-    max_iter: int,
-) -> _Solved:
-    if isinstance(data, Snapshot):
-        raise DataError("a robust fit needs the rows, which an accumulator does not keep")
-    check_number("tol", tol)
-    held = HeldRows.read(data)
-    found, rows = held.digest, held.rows()
-    start = Estimate(found.design, solve_digest(found, found.design))
-    coef, residuals, iterations, remaining, scale = solver(
-        rows, start.solution, parameter, tol, check_whole("max_iter", max_iter, 1)
+    data: ModelData, solver: RobustSolver
+) -> tuple[FittedModel, RobustSolution, Estimate, DenseMatrix]:
+    """Also returns the least-squares estimate that it started from, and the rows."""
+    factor, batches = hold_rows(data)
+    design, matrix = factor.design, DenseMatrix.of(factor.design, batches)
+    intercept = design.formula.intercept
+    start = Estimate(
+        design, _core.solve(factor.select(), intercept, data.threads).refined(matrix.rows)
     )
-    if not remaining <= tol:
-        warn(
-            f"the solver stopped after {iterations} iterations at a relative error of "
-            f"{remaining:.1e}, above tol={tol:g}. Raise max_iter= or tol=",
-            ConvergenceWarning,
-        )
-    centre, slopes = start.plane.centre, np.nan_to_num(coef[int(start.intercept) :])
-    level = coef[0] + centre[:-1] @ slopes if start.intercept else 0
-    plane, factor = Plane(np.append(centre[:-1], level), slopes), start.factor
-    weights, counts = held.per_row("weights"), held.per_row("counts")
-    total_norm = start.solution.total_norm
-    totals = Totals(
-        *found.counts,
-        weighted_norm(residuals, weights * counts, total_norm or 1),
-        total_norm,
-        plane.rounding(factor.weights[0], deviations_of(factor)),
-    )
-    attributes = {"_design": found.design, "_plane": plane, "_totals": totals, "_data": found.data}
-    attributes |= {"coef": frozen(coef), "df_resid": start.df_resid, "iterations": iterations}
-    return _Solved(start, rows, weights, counts, residuals, scale, attributes)
-
-
-def _deviation(values: Array, counts: Array) -> float:
-    mean = np.average(values, weights=counts)
-    return weighted_norm(values - mean, counts) / math.sqrt(counts.sum() - 1)
-
-
-def _kernel_errors(solved: _Solved, q: float) -> Array:
-    """Powell's sandwich with the Hall-Sheather bandwidth, as `summary.rq(se="ker")` in R."""
-    start, counts, normal = solved.start, solved.counts, NormalDist()
-    undefined = np.full(len(start.unwhitener), np.nan)
-    if start.df_resid <= 0 or not start.solution.rank():
-        return undefined
-    x, residuals = normal.inv_cdf(q), solved.weights * solved.residuals
-    h = (
-        normal.inv_cdf(0.975) ** 2 * 1.5 * normal.pdf(x) ** 2 / (2 * x * x + 1) / counts.sum()
-    ) ** (1 / 3)
-    while not 0 < q - h < q + h < 1:
-        h /= 2
-    low, high = quantiles(
-        residuals, None if (counts == 1).all() else counts, np.array([0.25, 0.75])
-    )
-    spread = min(_deviation(residuals, counts), (high - low) / 1.34)
-    if spread <= 0:
-        return undefined
-    width = (normal.inv_cdf(q + h) - normal.inv_cdf(q - h)) * spread
-    densities = np.exp(-0.5 * (residuals / width) ** 2) / math.sqrt(2 * math.pi)
-    bread, meat = (
-        _core.scatter(
-            solved.rows, start.plane.centre, start.whitener, solved.weights * np.sqrt(scales)
-        )
-        for scales in (counts * densities, counts)
-    )
-    root = start.unwhitener @ np.linalg.pinv(bread, hermitian=True)
-    errors = width * np.sqrt(q * (1 - q) * np.maximum(np.einsum("jk,jk->j", root @ meat, root), 0))
-    return np.where(np.isnan(solved.attributes["coef"]), np.nan, errors)
+    solution = solver.solve(matrix.rows, start.solution)
+    solution.summary.warn_if_short(solver.tol)
+    # The mean response may be far from the plane, so the centre is moved onto that.
+    centre = start.predictor.centre.copy()
+    slopes = np.nan_to_num(solution.coefficients[int(intercept) :])
+    centre[-1] = solution.coefficients[0] + centre[:-1] @ slopes if intercept else 0
+    predictor, total_norm = LinearPredictor(centre, slopes), start.solution.total_norm
+    norm = weighted_norm(solution.residuals, matrix.weights, total_norm or 1)
+    rounding = Totals.rounding_of(predictor, Moments.of(start.factor))
+    model = FittedModel(data, design, predictor, Totals(factor.counts, norm, total_norm, rounding))
+    model.coefficients = frozen(solution.coefficients)
+    return model, solution, start, matrix
 
 
 def quantile(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     q: float = 0.5,
     tol: float = 1e-11,
     max_iter: int = 200,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> QuantileFit:
-    """Fit the conditional quantile `q`. At 0.5 this minimises the absolute errors."""
+    """Fit a conditional quantile exactly. The median minimises the absolute errors.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`, but for an accumulator.
+    q : float, default 0.5
+        The quantile.
+    tol : float, default 1e-11
+        The bound on the relative duality gap.
+    max_iter : int, default 200
+        The most interior-point steps.
+
+    Returns
+    -------
+    QuantileFit
+
+    Examples
+    --------
+    >>> lineal.quantile([1, 2, 3, 4, 5], [3, 5, 900, 9, 11]).coef
+    array([1., 2.])
+    """
     q = check_number("q", q, 0, 1, strict=True)
-    data = gather(
-        X, y, intercept, degree, make_options(weights, counts, missing, threads, progress)
-    )
-    solved = _solve(data, _core.fit_quantile, q, tol, max_iter)
-    losses = (
-        solved.weights * solved.counts * (q * solved.residuals - np.minimum(solved.residuals, 0))
-    )
-    fit = QuantileFit(
-        **solved.attributes, se=frozen(_kernel_errors(solved, q)), q=q, loss=float(losses.sum())
-    )
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    solver = RobustSolver("interior point", _core.fit_quantile, q, tol, max_iter)
+    model, (_, residuals, _, summary), start, matrix = _solve(data, solver)
+    errors = frozen(kernel_errors(start, matrix.rows, residuals, q))
+    loss = float(np.sum(matrix.weights * (q * residuals - np.minimum(residuals, 0))))
+    fit = QuantileFit(model, summary, errors, start.df_resid, q, loss)
     warn_aliased(fit)
     return fit
 
 
-def _huber_errors(solved: _Solved, k: float) -> Array:
-    """With Huber's small-sample correction, as `summary.rlm` in R."""
-    start, counts, bound = solved.start, solved.counts, k * solved.scale
-    residuals, n = np.sqrt(solved.weights) * solved.residuals, counts.sum()
-    is_inside = (np.abs(residuals) <= bound).astype(float)
-    share = np.average(is_inside, weights=counts)
-    if start.df_resid <= 0 or not share:
-        return start.solution.unit_errors() * np.nan
-    correction = 1 + start.solution.rank() * _deviation(is_inside, counts) ** 2 / (n * share**2)
-    sigma = weighted_norm(np.clip(residuals, -bound, bound), counts) / math.sqrt(start.df_resid)
-    return start.solution.unit_errors() * (sigma * correction / share)
-
-
 def huber(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     k: float = 1.345,
     tol: float = 1e-10,
     max_iter: int = 1000,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> HuberFit:
-    """Huber's M-estimate, as `MASS::rlm`: residuals past `k` robust deviations count linearly."""
+    """Fit Huber's M-estimate, as R's `MASS::rlm` run to convergence.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`, but for an accumulator.
+    k : float, default 1.345
+        Residuals past this many robust deviations count linearly.
+    tol : float, default 1e-10
+        The bound on the last change in the fitted values, in robust deviations.
+    max_iter : int, default 1000
+        The most reweightings.
+
+    Returns
+    -------
+    HuberFit
+
+    Examples
+    --------
+    >>> lineal.huber("mpg ~ horsepower", auto).coef.round(2)
+    array([39.  , -0.15])
+    """
     k = check_number("k", k, strict=True)
-    data = gather(
-        X, y, intercept, degree, make_options(weights, counts, missing, threads, progress)
-    )
-    solved = _solve(data, _core.fit_huber, k, tol, max_iter)
-    fit = HuberFit(
-        **solved.attributes, se=frozen(_huber_errors(solved, k)), k=k, scale=solved.scale
-    )
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    solver = RobustSolver("reweighting", _core.fit_huber, k, tol, max_iter)
+    model, (_, residuals, scale, summary), start, matrix = _solve(data, solver)
+    errors = frozen(huber_errors(start, matrix.rows, residuals, k * scale))
+    fit = HuberFit(model, summary, errors, start.df_resid, k, scale)
     warn_aliased(fit)
     return fit

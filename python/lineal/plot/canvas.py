@@ -1,9 +1,10 @@
 """The look that all plots share, and clouds of points that stay small however long the data."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
@@ -25,7 +26,8 @@ def label(text: object, length: int = 48) -> str:
 
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 4.4)
-) -> tuple[Figure, list[Any]]:
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its panels."""
     figure, grid = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
@@ -58,16 +60,16 @@ class Cloud(NamedTuple):
     def merge(self, other: "Cloud") -> "Cloud":
         return Cloud.of(*map(np.concatenate, zip(self, other)))
 
-    def draw(self, axes: Any, colour: str = BLUE) -> None:
+    def draw(self, axes: Axes, colour: str = BLUE) -> None:
         if self.counts.max(initial=1) == 1:
             size = 16 if len(self.x) < 1000 else 7
             axes.scatter(self.x, self.y, size, colour, alpha=0.5, linewidths=0)
             return
         order = np.argsort(self.counts)
-        shading = {"cmap": _DENSITY, "norm": LogNorm(), "linewidths": 0, "rasterized": True}
-        axes.scatter(self.x[order], self.y[order], 9, self.counts[order], **shading)
+        x, y, counts = (values[order] for values in self)
+        axes.scatter(x, y, 9, counts, cmap=_DENSITY, norm=LogNorm(), linewidths=0, rasterized=True)
 
-    def draw_trend(self, axes: Any) -> None:
+    def draw_trend(self, axes: Axes) -> None:
         """Means of y in bins of x that hold about the same number of rows."""
         total = self.counts.sum()
         if total < 30:
@@ -84,7 +86,3 @@ class Cloud(NamedTuple):
 
 def _bins(values: Array, low: float, high: float) -> Array:
     return ((values - low) * (_GRID / ((high - low) or 1))).astype(np.int32)
-
-
-def merge_each(left: list[Any], right: list[Any]) -> list[Any]:
-    return [a.merge(b) for a, b in zip(left, right)]

@@ -1,26 +1,48 @@
 """A first look at a response and the columns around it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lineal.common import Array
+from lineal.common import Array, Matrix, merge_each
 from lineal.inference.quantiles import Sketch, quantiles
-from lineal.plot.canvas import BLUE, RED, Cloud, label, merge_each
+from lineal.plot.canvas import BLUE, RED, Cloud, label
 from lineal.selection.description import as_source, correlation_matrix, scatter_of
-from lineal.sources.batch import Batch, Labels, Request
-from lineal.sources.source import MissingColumn
+from lineal.sources import Batch, Data, MissingColumn, Request
 
 _MAX_COLUMNS = 8
 
 
-def explore(data: Any, response: str | None = None, columns: Sequence[str] | None = None) -> Figure:
-    """Each numeric column's scatter against `response`, its box and its density; then correlations.
+def explore(
+    data: Matrix | Data, response: str | None = None, columns: Sequence[str] | None = None
+) -> Figure:
+    """Plot each numeric column's scatter against a response, its box and its density.
 
-    The response defaults to the first numeric column, and `columns` to the seven most correlated.
+    A last panel shows their correlations.
+
+    Parameters
+    ----------
+    data : array-like, table, path or any other source
+        The rows. They are read twice.
+    response : str, optional
+        By default, the first numeric column.
+    columns : list of str, optional
+        By default, the seven that are most correlated with the response.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> lineal.plot.explore(auto, "mpg", ["weight"]).axes[-1].get_title()
+    'Correlation'
     """
     source = as_source(data)
     source.require_repeatable("explore")
@@ -35,22 +57,16 @@ def explore(data: Any, response: str | None = None, columns: Sequence[str] | Non
     names = [names[j] for j in chosen]
 
     def step(batch: Batch) -> list[Any]:
-        values = [
-            c.astype(float, copy=False) for c in batch.columns.values() if not isinstance(c, Labels)
-        ]
-        return [Sketch.of(c[np.isfinite(c)], 8000) for c in values] + [
-            Cloud.of(c, values[0]) for c in values[1:]
-        ]
+        values = [column.astype(float, copy=False) for column in batch.columns.values()]
+        sketches = [Sketch.of(column[np.isfinite(column)], 8000) for column in values]
+        return sketches + [Cloud.of(column, values[0]) for column in values[1:]]
 
-    found = source.reduce([Request(name, "number") for name in names], step, merge_each)
-    num_rows = -(-len(names) // 4)
-    figure = plt.figure(
-        figsize=(12, 4.2 * num_rows + 0.45 * len(names) + 1.2), layout="constrained"
-    )
-    grid = figure.add_gridspec(
-        3 * num_rows + 1, 4, height_ratios=[2.4, 0.35, 0.9] * num_rows + [0.45 * len(names) + 0.4]
-    )
-    for number, (name, sketch) in enumerate(zip(names, found)):
+    parts = source.reduce([Request(name, "number") for name in names], step, merge_each)
+    num_rows, last_height = -(-len(names) // 4), 0.45 * len(names) + 0.4
+    figure = plt.figure(figsize=(12, 4.2 * num_rows + last_height + 0.8), layout="constrained")
+    heights = [2.4, 0.35, 0.9] * num_rows + [last_height]
+    grid = figure.add_gridspec(3 * num_rows + 1, 4, height_ratios=heights)
+    for number, (name, sketch) in enumerate(zip(names, parts)):
         row, column = divmod(number, 4)
         density = figure.add_subplot(grid[3 * row + 2 if number else slice(0, 1), column])
         box = figure.add_subplot(grid[3 * row + 1, column], sharex=density)
@@ -59,27 +75,23 @@ def explore(data: Any, response: str | None = None, columns: Sequence[str] | Non
         top = density
         if number:
             top = figure.add_subplot(grid[3 * row, column], sharex=density)
-            found[len(names) + number - 1].draw(top)
-            found[len(names) + number - 1].draw_trend(top)
+            parts[len(names) + number - 1].draw(top)
+            parts[len(names) + number - 1].draw_trend(top)
             top.set_ylabel(label(response, 24))
             top.spines[["top", "right"]].set_visible(False)
         top.set_title(label(name, 28))
-    _draw_correlations(
-        figure.add_subplot(grid[-1, 1:3]), names, correlations[np.ix_(chosen, chosen)]
-    )
+    shown = correlations[np.ix_(chosen, chosen)]
+    _draw_correlations(figure.add_subplot(grid[-1, 1:3]), names, shown)
     return figure
 
 
-def _draw_density(axes: Any, sketch: Sketch) -> None:
+def _draw_density(axes: Axes, sketch: Sketch) -> None:
     """A fine histogram, smoothed by a Gaussian kernel with Silverman's bandwidth."""
     values, counts = sketch.values, sketch.counts
-    deviation = np.sqrt(
-        np.average((values - np.average(values, weights=counts)) ** 2, weights=counts)
-    )
+    deviation = np.sqrt(np.cov(values, ddof=0, aweights=counts))
     width = deviation * max(0.9 * counts.sum() ** -0.2, 0.1) or 1.0
-    heights, edges = np.histogram(
-        values, 400, (values[0] - 2 * width, values[-1] + 2 * width), weights=counts, density=True
-    )
+    ends = values[0] - 2 * width, values[-1] + 2 * width
+    heights, edges = np.histogram(values, 400, ends, weights=counts, density=True)
     kernel = np.exp(-0.5 * (np.arange(-199, 200) * (edges[1] - edges[0]) / width) ** 2)
     smooth = np.convolve(heights, kernel / kernel.sum(), "same")
     axes.fill_between((edges[1:] + edges[:-1]) / 2, smooth, color=BLUE, alpha=0.4, linewidth=0)
@@ -87,7 +99,7 @@ def _draw_density(axes: Any, sketch: Sketch) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
 
 
-def _draw_box(axes: Any, sketch: Sketch) -> None:
+def _draw_box(axes: Axes, sketch: Sketch) -> None:
     _, low, median, high, _ = quantiles(sketch.values, sketch.counts)
     is_outside = sketch.is_outside(low, high)
     inside = sketch.values[~is_outside]
@@ -98,7 +110,7 @@ def _draw_box(axes: Any, sketch: Sketch) -> None:
     axes.set_axis_off()
 
 
-def _draw_correlations(axes: Any, names: list[str], matrix: Array) -> None:
+def _draw_correlations(axes: Axes, names: list[str], matrix: Array) -> None:
     axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     shown = [label(name, 20) for name in names]
     axes.set_xticks(range(len(names)), shown, rotation=30, ha="right")

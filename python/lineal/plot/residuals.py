@@ -1,48 +1,66 @@
 """Plots of a fit's residuals and predictions."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from lineal.common import Array
-from lineal.fitting.block import Block
-from lineal.inference.influence import Influence
+from lineal.common import Array, merge_each
+from lineal.design import DesignBatch, ModelData, Roles
+from lineal.design.arguments import open_new_rows
+from lineal.inference.influence import influence
 from lineal.inference.quantiles import Sketch, quantiles
-from lineal.plot.canvas import GREY, RED, Cloud, label, merge_each, new_figure
+from lineal.plot.canvas import GREY, RED, Cloud, label, new_figure
+from lineal.results.fit import Fit, Rows
+from lineal.results.model import FittedModel, LeastSquaresModel
 
-if TYPE_CHECKING:
-    from lineal.results.fit import Fit
 
+def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
+    """Plot residuals against fitted values, normal quantiles, scale-location and leverage.
 
-def diagnostics(fit: "Fit", data: Any = None, *, columns: int = 2) -> Figure:
-    """Residuals against fitted values, normal quantiles, scale-location and leverage.
+    Parameters
+    ----------
+    fit : Fit
+        Only a least-squares fit has the panel of leverage.
+    data : source or tuple, optional
+        The fitted rows, for a fit that lacks them.
+    columns : int, default 2
+        The panels side by side.
 
-    Only a least-squares fit has the last. `data` is the fitted rows, for a fit that lacks them.
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> len(lineal.plot.diagnostics(lineal.ols("mpg ~ weight", auto)).axes)
+    4
     """
-    estimate = getattr(fit, "_estimate", None)
-    influence, unit = estimate and Influence.of(estimate), fit.rmse or np.nan
+    estimate = fit.model.estimate if isinstance(fit.model, LeastSquaresModel) else None
+    unit = fit.rmse or np.nan
 
-    def step(block: Block, residuals: Array) -> list[Any]:
-        if influence:
-            measures = influence.columns(block, residuals)
-            fitted, scaled = measures["fitted"], measures["standardized"]
+    def step(batch: DesignBatch, residuals: Array) -> list[Any]:
+        fitted, last = batch.used_response() - residuals, []
+        if estimate:
+            measures = influence(estimate, batch, residuals)
+            scaled = measures["standardized"]
+            last = [Cloud.of(measures["leverage"], scaled)]
         else:
-            fitted, scaled = (
-                block.used_response() - residuals,
-                residuals * np.sqrt(block.used_weights()) / unit,
-            )
+            scaled = residuals * np.sqrt(batch.used_weights()) / unit
+        sketch = Sketch.of(scaled[np.isfinite(scaled)], 8000)
         return [
             Cloud.of(fitted, residuals),
-            Sketch.of(scaled[np.isfinite(scaled)], 8000),
+            sketch,
             Cloud.of(fitted, np.sqrt(np.abs(scaled))),
-            *([Cloud.of(measures["leverage"], scaled)] if influence else []),
+            *last,
         ]
 
-    raw, sketch, spread, *leverage = fit._rows(data, "the diagnostic plots").reduce(
-        step, merge_each
-    )
+    fitted_rows = fit.model.fitted_rows(data, "the diagnostic plots")
+    raw, sketch, spread, *leverage = fitted_rows.reduce(step, merge_each)
     rows = -(-(3 + len(leverage)) // columns)
     figure, panels = new_figure(rows, columns, (4.8 * columns, 3.7 * rows))
     for cloud, axes in ((raw, panels[0]), (spread, panels[2])):
@@ -52,26 +70,25 @@ def diagnostics(fit: "Fit", data: Any = None, *, columns: int = 2) -> Figure:
     panels[0].set(title="Residuals against fitted", xlabel="Fitted value", ylabel="Residual")
     _draw_quantiles(panels[1], sketch)
     panels[2].set(title="Scale-location", xlabel="Fitted value", ylabel="√|standardised residual|")
-    if influence:
-        _draw_leverage(panels[3], leverage[0], influence.rank)
+    if estimate:
+        _draw_leverage(panels[3], leverage[0], estimate.solution.rank())
     for unused in panels[3 + len(leverage) :]:
         unused.remove()
     return figure
 
 
-def _draw_quantiles(axes: Any, sketch: Sketch) -> None:
+def _draw_quantiles(axes: Axes, sketch: Sketch) -> None:
     axes.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardised residual")
     if not len(sketch.values):
         return
     normal = ndtri((np.cumsum(sketch.counts) - sketch.counts / 2) / sketch.counts.sum())
     Cloud(normal, sketch.values, np.ones(len(normal))).draw(axes)
-    low, high = quantiles(sketch.values, sketch.counts, np.array([0.25, 0.75]))
-    axes.axline(
-        (0, (low + high) / 2), slope=(high - low) / (2 * ndtri(0.75)), color=RED, linewidth=1
-    )
+    _, low, _, high, _ = quantiles(sketch.values, sketch.counts)
+    slope = (high - low) / (2 * ndtri(0.75))
+    axes.axline((0, (low + high) / 2), slope=slope, color=RED, linewidth=1)
 
 
-def _draw_leverage(axes: Any, cloud: Cloud, rank: int) -> None:
+def _draw_leverage(axes: Axes, cloud: Cloud, rank: int) -> None:
     cloud.draw(axes)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(title="Residuals against leverage", xlabel="Leverage", ylabel="Standardised residual")
@@ -85,29 +102,45 @@ def _draw_leverage(axes: Any, cloud: Cloud, rank: int) -> None:
         axes.legend(frameon=False, loc="upper right")
 
 
-def rows_to_plot(fit: "Fit", data: Any) -> Any:
+def rows_to_plot(model: FittedModel, data: Rows) -> ModelData:
     """The fitted rows, or hold-out rows given as a source or as (X, y)."""
     if data is None:
-        return fit._rows(None, "this plot").data
+        return model.fitted_rows(None, "this plot").data
     X, y = data if isinstance(data, tuple) else (data, None)
-    return fit._other_rows(
-        X, y, fit._reading[1]._replace(weights=None, counts=None, groups=()), "raise"
-    )
+    missing = "drop" if model.data.drops_missing else "raise"
+    return model.on(open_new_rows(model.design.formula, X, y), Roles(), missing)
 
 
-def predicted(fit: "Fit", data: Any = None) -> Figure:
-    """Predicted against actual values, on the fitted rows or on `data`."""
-    plane = fit._plane
+def predicted(fit: Fit, data: Rows = None) -> Figure:
+    """Plot predicted against actual values.
 
-    def step(block: Block) -> Cloud:
-        actual = block.used_response()
-        return Cloud.of(actual, actual - plane.residuals(block.rows)[0])
+    Parameters
+    ----------
+    fit : Fit
+        Any fit.
+    data : source or tuple, optional
+        Other rows to plot, as a source or `(X, y)`.
 
-    cloud = rows_to_plot(fit, data).reduce(step, Cloud.merge)
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> lineal.plot.predicted(lineal.ols("mpg ~ weight", auto)).axes[0].get_xlabel()
+    'Actual mpg'
+    """
+    predictor = fit.model.predictor
+
+    def step(batch: DesignBatch) -> Cloud:
+        actual = batch.used_response()
+        return Cloud.of(actual, actual - predictor.residuals(batch))
+
+    cloud = rows_to_plot(fit.model, data).reduce(step, Cloud.merge)
     figure, (axes,) = new_figure(size=(5.2, 4.4))
     cloud.draw(axes)
     middle = float(np.mean(axes.get_xlim()))
     axes.axline((middle, middle), slope=1, color=RED, linewidth=1)
-    name = label(fit._design.formula.response.name)
+    name = label(fit.model.design.formula.response.name)
     axes.set(title="Predicted against actual", xlabel=f"Actual {name}", ylabel=f"Predicted {name}")
     return figure

@@ -8,5 +8,3 @@ if not all(map(importlib.util.find_spec, ("jinja2", "matplotlib"))):
     raise missing_extra("the report", "plot")
 
 from lineal.report.page import write_report
-
-__all__ = ["write_report"]

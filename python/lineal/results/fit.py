@@ -1,159 +1,196 @@
-"""What every fit can do."""
+"""What every fit can do. Its methods are doors: the work is in the modules named for it."""
+
+from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
-from typing import IO, Any, NoReturn, Self
+from dataclasses import dataclass
+from typing import IO, Self, TypeAlias
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, State, frozen, lazy
+from lineal.common import Array, FilePath, Matrix, Side, State, Vector, frozen, joined, lazy
+from lineal.design import Roles
+from lineal.design.arguments import open_new_rows
+from lineal.design.equation import digits_needed, write_equation
 from lineal.errors import DataError, check_whole
-from lineal.fitting.arguments import bind, new_rows
-from lineal.fitting.observations import Observations, joined
-from lineal.fitting.options import DEFAULTS, Options, make_options
-from lineal.fitting.plane import FittedRows, Plane, Totals
-from lineal.formula.design import Design
-from lineal.formula.equation import digits_needed, write_equation
-from lineal.formula.formula import Formula, term_name
+from lineal.formula import term_name
 from lineal.metrics import ErrorSums
-from lineal.results.prediction import (
-    Columns,
-    Predictor,
-    Scores,
-    block_errors,
-    new_observations,
-    on_original_scale,
-    predict_block,
-)
+from lineal.results import prediction
+from lineal.results.model import FittedModel
+from lineal.results.prediction import Columns, RowPredictor, Scores
 from lineal.results.summary import Grid, Summary
-from lineal.sources.opening import is_source, open_source
-from lineal.sources.output import is_same_file
+from lineal.solvers import SolverSummary
+from lineal.sources import Data, is_same_file, is_source
 from lineal.storage import Saveable
 from lineal.text import number, plural, printable
 
+# The rows of a fit that lacks them: a source, or (X, y[, weights[, counts]]).
+Rows: TypeAlias = "Data | tuple[Matrix | Data | None, ...] | None"
 
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit(Saveable):
-    """A fitted linear model. It is immutable, and refers to its rows without copying them."""
+    """A fitted linear model, as every fitting function returns one.
 
-    _design: Design
-    _plane: Plane
-    _totals: Totals
-    _data: Observations | None = None
-    # How the rows were read, for a fit that no longer has them.
-    _options = DEFAULTS
-    _row_formula: Formula | None = None
-    _factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
-    title = ""
+    It is immutable, and refers to its rows without copying them. Printing it shows its summary.
 
-    def __init__(self, **attributes: Any) -> None:
-        object.__setattr__(self, "__dict__", attributes)
+    Attributes
+    ----------
+    model : FittedModel
+        The inner interface for lineal's own layers. It may change in any release.
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("a fit cannot be changed")
+    Examples
+    --------
+    >>> fit = lineal.ols("mpg ~ weight + C(origin)", auto)
+    >>> isinstance(fit, lineal.Fit), fit.n, fit.terms
+    (True, 392, ['weight', 'C(origin)'])
+    """
 
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError("a fit cannot be changed")
+    model: FittedModel
 
     def __copy__(self) -> Self:
         return self
 
     @property
+    def title(self) -> str:
+        """The kind of model, in words."""
+        raise NotImplementedError
+
+    @property
     def names(self) -> list[str]:
-        return self._design.names
+        """The coefficients' names, with `Intercept` first."""
+        return self.model.design.names
 
     @property
     def terms(self) -> list[str]:
-        return [term_name(term) for term in self._design.formula.terms]
+        """The formula's terms. A category is one term, with a coefficient for each level."""
+        return [term_name(term) for term in self.model.design.formula.terms]
 
     @property
     def formula(self) -> str:
-        return self._design.formula.text
+        """The formula, with every term written out."""
+        return self.model.design.formula.text
 
-    @lazy
+    @property
     def coef(self) -> Array:
-        """Aligned with `names`. An aliased coefficient is NaN."""
-        intercept = [self._plane.intercept] * self._design.formula.intercept
-        return frozen(np.concatenate([intercept, self._plane.slopes]))
+        """The coefficients, aligned with `names`. An aliased one is NaN."""
+        return self.model.coefficients
 
     @property
     def intercept(self) -> float:
-        return float(self.coef[0]) if self._design.formula.intercept else 0.0
+        """The intercept, or 0 if the model has none."""
+        return float(self.coef[0]) if self.model.design.formula.intercept else 0.0
 
     @lazy
     def slopes(self) -> Array:
-        """`X @ slopes + intercept` predicts, so an aliased slope is 0."""
-        return frozen(self._plane.slopes.view())
+        """The other coefficients. `X @ slopes + intercept` predicts, so an aliased one is 0."""
+        return frozen(self.model.predictor.slopes.view())
 
     @property
     def n(self) -> int:
-        return self._totals.n
+        """The number of rows used, with their repeats under `counts`."""
+        return self.model.totals.counts.n
 
     @property
     def n_dropped(self) -> int:
-        return self._totals.n_dropped
+        """The number of rows left out for a missing value."""
+        return self.model.totals.counts.n_dropped
 
     @property
     def dropped(self) -> dict[str, int]:
         """The number of rows with a missing value, by column."""
-        return dict(self._totals.dropped)
+        return dict(self.model.totals.counts.dropped)
 
     @property
     def r2(self) -> float:
         """1 - RSS / TSS, where TSS is uncentred if there is no intercept."""
-        totals = self._totals
-        return (
-            1 - (totals.residual_norm / totals.total_norm) ** 2 if totals.total_norm else math.nan
-        )
+        _, residual_norm, total_norm, _ = self.model.totals
+        return 1 - (residual_norm / total_norm) ** 2 if total_norm else math.nan
 
     @property
     def rmse(self) -> float:
-        return self._totals.residual_norm / math.sqrt(self.n)
+        """The root of the weighted RSS over `n`."""
+        return self.model.totals.residual_norm / math.sqrt(self.n)
 
     @lazy
-    def _reading(self) -> tuple[Formula, Options]:
-        if self._data is not None:
-            return self._data.reader.formula, self._data.reader.options
-        return self._row_formula or self._design.formula, self._options
+    def _one_row(self) -> RowPredictor:
+        return RowPredictor(self.model)
 
     @lazy
-    def _predictor(self) -> Predictor:
-        return Predictor(self._design, self._plane, self._reading[1].threads)
+    def _plain(self) -> _core.Predictor | None:
+        return self._one_row.plain
 
-    @lazy
-    def _direct(self) -> Any:
-        return self._predictor.direct
+    def predict(
+        self, new: Matrix | Data, *, unseen: str = "raise", original_scale: bool = False
+    ) -> Array:
+        """Predict the response of new rows.
 
-    def predict(self, new: Any, *, unseen: str = "raise", original_scale: bool = False) -> Array:
-        """One value per row, NaN where an input is missing. Named columns match by name."""
-        values = self._direct and self._direct.few(new)
+        Parameters
+        ----------
+        new : array-like, table or any other source
+            Named columns match by name, and those of an array by position.
+        unseen : {"raise", "nan"}, default "raise"
+            What a level that was not fitted gives.
+        original_scale : bool, default False
+            Undo a `log`, `sqrt` or `boxcox` of the response, with no correction for bias.
+
+        Returns
+        -------
+        ndarray
+            One value per row, NaN where an input is missing.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).predict({"weight": [2000, None]}).round(1)
+        array([30.9,  nan])
+        """
+        values = self._plain.few(new) if self._plain else None
         if values is None:
-            values = self._predictor.many(new, unseen)
-        return self._unscaled(values) if original_scale else values
+            values = prediction.predict(self.model, new, unseen)
+        return self.model.design.formula.on_original_scale(values) if original_scale else values
 
     def predict_one(
-        self, row: Any, *, unseen: str = "raise", original_scale: bool = False
+        self, row: Matrix, *, unseen: str = "raise", original_scale: bool = False
     ) -> float:
-        """The prediction for a scalar, a sequence or a mapping."""
-        value = self._direct and self._direct.one(row)
-        if value is None:
-            value = self._predictor.one(row, unseen)
-        return float(self._unscaled(value)) if original_scale else value
+        """Predict one row, in about a microsecond.
 
-    def _unscaled(self, values: Any) -> Any:
-        return on_original_scale(self._design.formula.response.expression, values)
+        Parameters
+        ----------
+        row : float, sequence or mapping
+            The inputs, by position or by name.
+        unseen, original_scale
+            As in `predict`.
+
+        Returns
+        -------
+        float
+            NaN if an input is missing.
+
+        Examples
+        --------
+        >>> lineal.ols([1, 2, 3], [3, 5, 7]).predict_one(10)
+        21.0
+        """
+        value = self._plain.one(row) if self._plain else None
+        if value is None:
+            value = self._one_row.predict(row, unseen)
+        return (
+            float(self.model.design.formula.on_original_scale(value)) if original_scale else value
+        )
 
     def _prediction_columns(self, level: float | None, original_scale: bool) -> Columns:
         if level is not None:
             raise ValueError("only a least-squares fit has intervals")
-        plane, unscaled = self._plane, self._unscaled if original_scale else np.asarray
-        return lambda block: {"prediction": unscaled(predict_block(plane, block))}
+        formula, predictor = self.model.design.formula, self.model.predictor
+        undo = formula.on_original_scale if original_scale else np.asarray
+        return lambda batch: {"prediction": undo(predictor.predict(batch))}
 
     def predict_to(
         self,
-        source: Any,
-        out: str | os.PathLike[str] | IO[bytes],
+        source: Matrix | Data,
+        out: FilePath | IO[bytes],
         keep: str | Sequence[str] = (),
         *,
         level: float | None = None,
@@ -161,118 +198,162 @@ class Fit(Saveable):
         original_scale: bool = False,
         progress: bool | None = None,
     ) -> int:
-        """Stream the `keep` columns and predictions to CSV or Parquet, and count the rows.
+        """Stream predictions to a file, in constant memory.
 
-        A file appears only when it is complete. With `level`, intervals are written too.
+        Parameters
+        ----------
+        source : table, path or any other source
+            The rows to predict.
+        out : str, path-like or binary file
+            CSV, TSV, gzip or Parquet, by its name. The file appears only when it is complete.
+        keep : str or list of str, optional
+            Columns to copy beside the predictions.
+        level : float, optional
+            Write the columns of `predict_interval` at this level. For least squares only.
+        unseen, original_scale
+            As in `predict`.
+        progress : bool, optional
+            As in `lineal.ols`.
+
+        Returns
+        -------
+        int
+            The number of rows written.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).predict_to(auto, "predicted.csv", keep="name")
+        392
         """
         if is_same_file(source, out):
             raise DataError("the predictions would overwrite the data; write them to another file")
         columns = self._prediction_columns(level, original_scale)
-        rows = self._predictor.rows_for(source, unseen, None, level and self._reading[1].weights)
-        rows = rows.using(options=rows.reader.options._replace(progress=progress))
-        return self._predictor.write(rows, columns, out, keep or ())
+        data = prediction.rows_to_predict(self.model, source, unseen, None, level is not None)
+        names = [keep] if keep and isinstance(keep, str) else keep or ()
+        return prediction.write_predictions(data._replace(progress=progress), columns, out, names)
 
     def evaluate(
         self,
-        data: Any,
-        y: Any = None,
+        data: Matrix | Data,
+        y: Vector | None = None,
         *,
-        weights: Any = None,
-        counts: Any = None,
+        weights: Side = None,
+        counts: Side = None,
         missing: str | None = None,
         unseen: str = "raise",
         original_scale: bool = False,
     ) -> Scores:
-        """Errors on other rows: `evaluate(data)` or `evaluate(X, y)`.
+        """Measure the errors on other rows.
 
-        `missing` and a column of counts follow the fit. Weights apply only if given.
+        Parameters
+        ----------
+        data, y
+            A source that holds the response, or `X` and `y`.
+        weights, counts, missing
+            As in `lineal.ols`. `missing` and a column of counts follow the fit unless given.
+        unseen, original_scale
+            As in `predict`. With `unseen="nan"`, such rows are not scored.
+
+        Returns
+        -------
+        Scores
+            `n`, `rmse`, `mae`, `mape` and `r2`.
+
+        Examples
+        --------
+        >>> lineal.ols([1, 2, 3], [3, 5, 7]).evaluate([4, 5], [9, 12]).mae
+        0.5
         """
         if y is None and not is_source(data):
             raise TypeError("pass (X, y), or data that holds the response")
-        rule = missing or ("drop" if self._reading[1].drops_missing else "raise")
-        if counts is None and isinstance(name := self._reading[1].counts, str) and y is None:
-            data = open_source(data)
-            counts = name if data.find(name) else None
-        options = make_options(weights, counts, rule)
-        return Scores.of(self._errors(data, y, options, unseen, original_scale))
+        model, predictor = self.model, self.model.predictor
+        source = open_new_rows(model.design.formula, data, y)
+        if counts is None and y is None and isinstance(model.data.roles.counts, str):
+            counts = source.find(model.data.roles.counts)
+        missing = missing or ("drop" if model.data.drops_missing else "raise")
+        rows = model.on(source, Roles().with_given(weights=weights, counts=counts), missing, unseen)
+        sums = rows.reduce(lambda batch: predictor.errors(batch, original_scale), ErrorSums.merge)
+        return prediction.scores_of(sums)
 
-    def _other_rows(self, data: Any, y: Any, options: Options, unseen: str) -> Observations:
-        source = new_rows(self._design.formula, data, y)
-        return new_observations(self._design, source, options, unseen, True)
+    def residuals(self, data: Rows = None) -> Array:
+        """Compute the observed less the fitted values, in one more pass.
 
-    def _without_rows(self) -> Self:
-        return type(self)(**vars(self) | {"_data": None, "_options": DEFAULTS})
+        Parameters
+        ----------
+        data : source or tuple, optional
+            The fitted rows, for a fit that was loaded or came from an accumulator: a source,
+            `(X, y)`, or `(X, y, weights, counts)` if those were arrays.
 
-    def _errors(
-        self, data: Any, y: Any, options: Options, unseen: str, original_scale: bool
-    ) -> ErrorSums:
-        observations = self._other_rows(data, y, options, unseen)
-        plane, response = (
-            self._plane,
-            self._design.formula.response.expression if original_scale else None,
-        )
-        return observations.reduce(
-            lambda block: block_errors(plane, block, response), ErrorSums.merge
-        )
+        Returns
+        -------
+        ndarray
+            One value for each row that was used.
 
-    def _rows(self, data: Any, work: str) -> FittedRows:
-        """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
-        observations = self._data
-        if data is not None:
-            formula, options = self._reading
-            X, y, *sides = data if isinstance(data, tuple) else (data, None)
-            if y is None and not is_source(X):
-                raise TypeError("for a fit on arrays, pass data=(X, y)")
-            options = options.overridden(*sides)
-            observations = bind(formula, new_rows(formula, X, y), options._replace(groups=()))
-        elif observations is None:
-            raise DataError(
-                f"{work} needs the fitted rows, which this fit does not hold. Pass data="
-            )
-        else:
-            observations.source.require_repeatable(work)
-        return FittedRows(observations.using(design=self._design), self._plane, self._totals)
-
-    def residuals(self, data: Any = None) -> Array:
-        """Observed less fitted values, for each row that was used."""
-        return joined(self._rows(data, "residuals()").collect(lambda _, residuals: residuals))
+        Examples
+        --------
+        >>> lineal.ols([0, 1, 2], [0, 4, 2]).residuals()
+        array([-1.,  2., -1.])
+        """
+        return joined(self.model.fitted_rows(data, "residuals()").collect(lambda _, values: values))
 
     def equation(self, digits: int | None = None) -> str:
-        """The model in raw powers of the columns, with enough digits to use by hand."""
-        plane, spread = self._plane, self._totals.total_norm / math.sqrt(self.n)
-        size = float(np.abs(plane.slopes) @ np.abs(plane.centre[:-1])) + abs(self.intercept)
+        """Write the model out in raw powers of the columns.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits. By default, enough to use the equation by hand.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ horsepower", auto).equation(digits=4)
+        'mpg = 39.94 - 0.1578*horsepower'
+        """
+        design, (centre, slopes, _) = self.model.design, self.model.predictor
         if digits is None:
-            digits = digits_needed(self._design, size / spread if spread else 1)
-        return write_equation(
-            self._design, self.intercept, plane.slopes, check_whole("digits", digits, 1, 17)
-        )
+            size = float(np.abs(slopes) @ np.abs(centre[:-1])) + abs(self.intercept)
+            spread = self.model.totals.total_norm / math.sqrt(self.n)
+            digits = digits_needed(design, size / spread if spread else 1)
+        return write_equation(design, self.intercept, slopes, check_whole("digits", digits, 1, 17))
 
     def _sections(self) -> list[str | Grid]:
         raise NotImplementedError
 
     def _quality(self) -> str:
-        label = "R-squared" if self._design.formula.intercept else "R-squared (uncentred)"
+        label = "R-squared" if self.model.design.formula.intercept else "R-squared (uncentred)"
         return f"{label}: {number(self.r2)}, RMSE: {number(self.rmse)}"
 
     def summary(self) -> Summary:
-        formula, dropped = self._design.formula, self._totals.dropped
-        text = self.formula if self._design.width < 1000 else f"{formula.response.name} ~ ..."
-        rows = plural(self.n, "row")
-        if dropped:
-            causes = ", ".join(f"{printable(name)}: {count:,}" for name, count in dropped.items())
+        """Describe the fit, as printing it does.
+
+        Returns
+        -------
+        Summary
+            Text, which a notebook shows as tables.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).summary().splitlines()[:2]
+        ['Least squares: mpg ~ weight', '392 rows']
+        """
+        design, rows = self.model.design, plural(self.n, "row")
+        text = self.formula if design.width < 1000 else f"{design.formula.response.name} ~ ..."
+        if self.dropped:
+            causes = ", ".join(f"{printable(name)}: {n:,}" for name, n in self.dropped.items())
             rows += f"; {self.n_dropped:,} dropped for missing values ({causes})"
-        options = self._reading[1]
-        for what, given in options.side_values():
-            if what != "groups":
-                rows += f"; with {what}" + (
-                    f" {printable(given)}" if isinstance(given, str) else ""
+        for role, given, form in self.model.data.roles.sides():
+            if form == "number":
+                rows += (
+                    f"; with {role} {printable(given) if isinstance(given, str) else ''}".rstrip()
                 )
-        notes = (
-            []
-            if self._totals.total_norm
-            else ["The response is constant, so R-squared, t and p are not defined."]
-        )
-        return Summary([f"{self.title}: {printable(text)}\n{rows}", *self._sections(), *notes])
+        sections = [f"{self.title}: {printable(text)}\n{rows}", *self._sections()]
+        if not self.model.totals.total_norm:
+            sections.append("The response is constant, so R-squared, t and p are not defined.")
+        return Summary(sections)
 
     def __repr__(self) -> str:
         return str(self.summary())
@@ -280,37 +361,48 @@ class Fit(Saveable):
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
 
-    def report(self, path: str | os.PathLike[str], data: Any = None) -> None:
-        """Write one self-contained HTML page about the fit."""
+    def report(self, path: FilePath, data: Rows = None) -> None:
+        """Write one self-contained HTML page about the fit. It needs the `plot` extra.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        data : source or tuple, optional
+            As in `residuals`. Without rows, the page has no checks and no residual plots.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).report("report.html")
+        """
         from lineal.report import write_report
 
         write_report(self, path, data)
 
-    def state(self) -> State:
-        formula, options = self._reading
-        names = [given if isinstance(given, str) else None for given in options[:2]]
-        return {
-            "design": self._design.state(),
-            "row_formula": None if formula is self._design.formula else formula.state(),
-            "options": dict(zip(Options._fields, [*names, options.drops_missing])),
-            "plane": self._plane._asdict(),
-            "totals": self._totals._replace(dropped=self.dropped)._asdict(),
-        }
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        design, plane = Design.from_state(state["design"]), Plane(**state["plane"])
-        if (plane.centre.shape, plane.slopes.shape) != ((design.width + 1,), (design.width,)):
-            raise ValueError("the coefficients do not match the formula")
-        return cls(
-            _design=design,
-            _row_formula=state["row_formula"] and Formula.from_state(state["row_formula"]),
-            _options=Options(**state["options"]),
-            _plane=plane,
-            _totals=Totals(**state["totals"]),
-            **cls._own_attributes(state, design),
-        )
+@dataclass(frozen=True, eq=False, repr=False)
+class IterativeFit(Fit):
+    """A fit that cannot be made without its solver's summary, and that shows it."""
 
-    @classmethod
-    def _own_attributes(cls, state: State, design: Design) -> State:
-        raise NotImplementedError
+    solver: SolverSummary
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether every solve behind the fit met its tolerance. None if that was not measured."""
+        return self.solver.converged
+
+    @property
+    def iterations(self) -> int:
+        """The sweeps, steps or epochs that its longest solve took. A direct solve takes none."""
+        return self.solver.iterations
+
+    def _state(self) -> State:
+        return self.model.state() | {"solver": list(self.solver)}
+
+    @staticmethod
+    def _base_fields(state: State, steps: int) -> tuple[FittedModel, SolverSummary]:
+        """Release 0.1.0 saved the number of `steps`, but not whether they converged."""
+        unknown = "not recorded", None, steps, state.get("gap", math.nan)
+        method, converged, iterations, gap = state.get("solver", unknown)
+        summary = SolverSummary(str(method), converged, int(iterations), float(gap))
+        return FittedModel.from_state(state), summary

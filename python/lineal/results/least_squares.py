@@ -1,275 +1,374 @@
 """The result of `ols`."""
 
+from __future__ import annotations
+
+import contextlib
+import functools
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, State, Table, frozen, lazy, ratio
+from lineal.common import Array, Matrix, Side, State, Table, frozen, joined, lazy
+from lineal.design import DesignBatch
 from lineal.errors import DataError
-from lineal.fitting.block import Block
-from lineal.fitting.ledger import factor_from_state, factor_state
-from lineal.fitting.plane import FittedRows, Plane, Totals, deviations_of
-from lineal.formula.design import Design
-from lineal.inference import anova, checks, hypotheses
-from lineal.inference.covariance import Covariance
-from lineal.inference.distributions import TestResult, f_p
-from lineal.inference.estimate import Estimate
-from lineal.inference.influence import Influence
-from lineal.inference.intervals import Intervals
-from lineal.inference.quantiles import residual_quantiles
-from lineal.results.prediction import Columns, on_original_scale, per_row_table, predict_block
+from lineal.inference import Estimate, TestResult, anova, checks, f_p, hypotheses, t_critical
+from lineal.inference.influence import dfbetas, influence
+from lineal.inference.intervals import intervals
+from lineal.inference.quantiles import quantiles
+from lineal.results import prediction
+from lineal.results.fit import Rows
+from lineal.results.model import FittedModel, LeastSquaresModel
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
+from lineal.sources import Data
 from lineal.text import number, p_value
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class LeastSquaresFit(FitWithErrors):
-    kind = "ols"
+    """The result of `lineal.ols`, with R's statistics and diagnostics.
+
+    Examples
+    --------
+    >>> fit = lineal.ols("mpg ~ horsepower", auto)
+    >>> round(fit.r2, 4), round(fit.f, 1), fit.df_resid
+    (0.6059, 599.7, 390)
+    """
+
+    model: LeastSquaresModel
+
+    _kind = "ols"
     title = "Least squares"
-    _solution: _core.Solution
-    _covariance: Covariance | None = None  # None is the classical one
-    _counts: tuple[int, int, Mapping[str, int]] | None = None  # n and the drops, if not all rows
-    _steps: State | None = None
-
-    @lazy
-    def _estimate(self) -> Estimate:
-        return Estimate(self._design, self._solution)
-
-    @lazy
-    def _plane(self) -> Plane:
-        return self._estimate.plane
-
-    @lazy
-    def _totals(self) -> Totals:
-        solution, factor = self._solution, self._estimate.factor
-        rounding = self._plane.rounding(factor.weights[0], deviations_of(factor))
-        counts = self._counts or (round(factor.observations), 0, {})
-        return Totals(*counts, solution.residual_norm, solution.total_norm, rounding)
 
     @property
-    def _factor(self) -> _core.Factor:  # type: ignore[override]
-        return self._estimate.factor
+    def _solution(self) -> _core.Solution:
+        return self.model.estimate.solution
 
     @property
-    def _meat(self) -> Array | None:
-        return None if self._covariance is None else self._covariance.meat
-
-    @lazy
-    def coef(self) -> Array:
-        return self._solution.coefficients()
+    def _df(self) -> float:
+        return self.model.estimate.df
 
     @lazy
     def slopes(self) -> Array:
-        slopes, formula = self._estimate.slopes(), self._design.formula
-        if (
-            formula.matrix_width
-            and formula.num_plain_columns is not None
-            and not formula.is_whole_matrix
-        ):
+        """The other coefficients. `X @ slopes + intercept` predicts, so an aliased one is 0."""
+        slopes, design = self.model.estimate.slopes, self.model.design
+        if design.formula.matrix_width and design.is_plain and not design.formula.is_whole_matrix:
             # A sub-model of a matrix still multiplies the whole matrix.
-            slopes, chosen = np.zeros(formula.matrix_width), slopes
-            slopes[[int(name[1:]) for name in formula.inputs]] = chosen
+            slopes, chosen = np.zeros(design.formula.matrix_width), slopes
+            slopes[[int(name[1:]) for name in design.formula.inputs]] = chosen
         return frozen(slopes)
 
     @lazy
     def se(self) -> Array:
-        if self._covariance is None:
-            return self._solution.errors()
+        """The standard errors, aligned with `names`."""
+        if self.model.estimate.covariance is None:
+            return self.model.estimate.solution.errors()
         return frozen(np.sqrt(np.maximum(np.diag(self.cov), 0)))
 
     @lazy
     def cov(self) -> Array:
         """The covariance of the coefficients. Aliased ones have NaN."""
-        root, meat = self._estimate.unwhitener, self._meat
-        matrix = (
-            (root * self.sigma) @ (root * self.sigma).T if meat is None else root @ meat @ root.T
-        )
+        matrix = self.model.estimate.covariance_of(self.model.estimate.unwhitener)
         is_aliased = np.isnan(self.coef)
         matrix[is_aliased] = matrix[:, is_aliased] = np.nan
         return frozen((matrix + matrix.T) / 2)
 
     @property
     def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
         return self._solution.rank()
 
     @property
-    def df_resid(self) -> Any:
-        return self._estimate.df_resid
+    def df_resid(self) -> float:  # type: ignore[override]
+        """The rows less the rank. It is a fraction only under a half-life."""
+        return self.model.estimate.df_resid
 
     @property
     def sigma(self) -> float:
+        """The residual standard error."""
         return self._solution.sigma()
 
     @property
     def rss(self) -> float:
+        """The weighted sum of squared residuals."""
         return self._solution.residual_norm * self._solution.residual_norm
 
     @property
     def tss(self) -> float:
+        """The weighted sum of squares of the response, centred if there is an intercept."""
         return self._solution.total_norm * self._solution.total_norm
 
     @property
     def r2(self) -> float:
+        """1 - `rss` / `tss`."""
         return self._solution.r_squared()
 
     @property
     def _df_model(self) -> int:
-        return self.rank - self._estimate.intercept
+        return self.rank - self.model.estimate.intercept
 
     @property
     def adj_r2(self) -> float:
+        """`r2` adjusted for the number of slopes."""
         df = self.df_resid
         return 1 - (1 - self.r2) * (df + self._df_model) / df if df > 0 else math.nan
 
     @lazy
     def f(self) -> float:
         """The statistic for all slopes being zero, under the fit's covariance."""
-        return hypotheses.overall_f(self._estimate, self._meat)
+        return hypotheses.overall_f(self.model.estimate)
 
     @property
     def f_p(self) -> float:
-        return float(f_p(self.f, self._df_model, self.df_resid))
+        """The p-value of `f`."""
+        return float(f_p(self.f, self._df_model, self._df))
 
     @property
     def loglik(self) -> float:
-        factor, norm = self._estimate.factor, self._solution.residual_norm
+        """The log-likelihood under normal errors."""
+        factor, norm = self.model.factor, self._solution.residual_norm
         n, log_norm = factor.observations, math.log(norm) if norm else -math.inf
         return (factor.log_weights - n * (math.log(2 * math.pi / n) + 1 + 2 * log_norm)) / 2
 
     @property
     def aic(self) -> float:
-        """As in R, sigma counts as a parameter."""
+        """Akaike's criterion. As in R, sigma counts as a parameter."""
         return 2 * (self.rank + 1) - 2 * self.loglik
 
     @property
     def bic(self) -> float:
-        return math.log(self._estimate.factor.observations) * (self.rank + 1) - 2 * self.loglik
+        """Schwarz's criterion, with the same parameters."""
+        return math.log(self.model.factor.observations) * (self.rank + 1) - 2 * self.loglik
 
     @property
     def steps(self) -> Table:
         """For a fit from `stepwise`: its start, and each term added or removed."""
-        if self._steps is None:
+        if self.model.steps is None:
             raise AttributeError("only a fit from stepwise has steps")
-        return self._table(self._steps)
+        return self.model.table(self.model.steps)
 
     def anova(self, type: int = 1) -> Table:
-        """The classical analysis of variance, whatever the fit's covariance."""
-        return self._table(anova.anova(self._estimate, type))
+        """Analyse the variance by term. It is classical, whatever the fit's covariance.
+
+        Parameters
+        ----------
+        type : {1, 2}, default 1
+            1 adds the terms in order, as R's `anova`. 2 is that of `car::Anova`.
+
+        Returns
+        -------
+        table
+            `term`, `df`, `sum_sq`, `f` and `p`, with a last row for the residuals.
+
+        Examples
+        --------
+        >>> list(lineal.ols("mpg ~ weight + C(origin)", auto).anova(2)["df"])
+        [1, 2, 388]
+        """
+        return self.model.table(anova.anova(self.model.estimate, type))
 
     def vif(self) -> Table:
-        return self._table(anova.vif(self._estimate))
+        """Compute each term's variance inflation, generalised as in `car::vif`.
+
+        Returns
+        -------
+        table
+            `term`, `vif`, `df` and `tolerance`.
+
+        Examples
+        --------
+        >>> round(lineal.ols("mpg ~ weight + horsepower", auto).vif()["vif"][0], 2)
+        3.96
+        """
+        return self.model.table(anova.vif(self.model.estimate))
 
     def test(self, hypothesis: str) -> TestResult:
-        """The Wald F test of restrictions such as "a = b, c = 0"."""
-        return hypotheses.wald_test(self._estimate, self._meat, hypothesis)
+        """Test linear restrictions by Wald's F, under the fit's covariance.
 
-    def check(self, data: Any = None) -> checks.Checks:
-        """A verdict on each assumption, from one more pass over the rows."""
-        return checks.check(self._estimate, self._rows(data, "check()"))
+        Parameters
+        ----------
+        hypothesis : str
+            Equations in the coefficients' names, such as "a = b, 2*c = 1".
 
-    def influence(self, data: Any = None) -> Table:
-        return _used_row_table(
-            self._rows(data, "influence()"), Influence.of(self._estimate).columns
-        )
+        Returns
+        -------
+        TestResult
+            `statistic`, `df` and `p`.
 
-    def dfbetas(self, data: Any = None) -> Table:
-        """For each used row, how far leaving it out moves each coefficient, in standard errors."""
-        influence, names = Influence.of(self._estimate), self.names
-        scaled = ratio(self._estimate.unwhitener, self._solution.unit_errors()[:, None])
-        return _used_row_table(
-            self._rows(data, "dfbetas()"),
-            lambda block, residuals: dict(
-                zip(names, influence.dfbetas(block, residuals, scaled).T)
-            ),
-        )
+        Examples
+        --------
+        >>> fit = lineal.ols("mpg ~ weight + C(origin)", auto)
+        >>> round(fit.test("C(origin)[T.2] = C(origin)[T.3]").p, 2)
+        0.06
+        """
+        return hypotheses.wald_test(self.model.estimate, hypothesis)
 
-    def _prediction_columns(self, level: float | None, original_scale: bool) -> Columns:
+    def check(self, data: Rows = None) -> checks.Checks:
+        """Judge each assumption of least squares, in one more pass.
+
+        Parameters
+        ----------
+        data : source or tuple, optional
+            As in `residuals`.
+
+        Returns
+        -------
+        Checks
+            A mapping of verdicts, which prints as a table with advice.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).check()["breusch_pagan"].verdict
+        'PROBLEM'
+        """
+        return checks.check(self.model.estimate, self.model.fitted_rows(data, "check()"))
+
+    def influence(self, data: Rows = None) -> Table:
+        """Measure what each row does to the fit.
+
+        Parameters
+        ----------
+        data : source or tuple, optional
+            As in `residuals`.
+
+        Returns
+        -------
+        table
+            For each used row: `fitted`, `residual`, `leverage`, `standardized`, `studentized`,
+            `cooks_d` and `dffits`.
+
+        Examples
+        --------
+        >>> round(sum(lineal.ols("mpg ~ weight", auto).influence()["leverage"]), 6)
+        2.0
+        """
+        return self._used_row_table(data, "influence()", influence)
+
+    def dfbetas(self, data: Rows = None) -> Table:
+        """Measure how far leaving each row out moves each coefficient, in standard errors.
+
+        Parameters
+        ----------
+        data : source or tuple, optional
+            As in `residuals`.
+
+        Returns
+        -------
+        table
+            A row for each used row, and a column for each coefficient.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).dfbetas().shape
+        (392, 2)
+        """
+        return self._used_row_table(data, "dfbetas()", dfbetas)
+
+    def _used_row_table(
+        self,
+        data: Rows,
+        work: str,
+        measure: Callable[[Estimate, DesignBatch, Array], dict[str, Array]],
+    ) -> Table:
+        rows, estimate = self.model.fitted_rows(data, work), self.model.estimate
+        parts = rows.collect(lambda b, errors: (measure(estimate, b, errors), b.used(b.raw.index)))
+        return prediction.per_row_table(rows.data, parts)
+
+    def _prediction_columns(self, level: float | None, original_scale: bool) -> prediction.Columns:
         if level is None:
             return super()._prediction_columns(level, original_scale)
-        intervals, plane = Intervals.of(self._estimate, self._meat, level), self._plane
-        response = self._design.formula.response.expression
-
-        def columns(block: Block) -> dict[str, Array]:
-            found = intervals.columns(block, predict_block(plane, block))
-            for name in found.keys() - {"se"} if original_scale else ():
-                found[name] = on_original_scale(response, found[name])
-            return found
-
-        return columns
+        columns = functools.partial(intervals, self.model.estimate, t_critical(level, self._df))
+        if not original_scale:
+            return columns
+        undo = self.model.design.formula.on_original_scale
+        return lambda batch: {k: v if k == "se" else undo(v) for k, v in columns(batch).items()}
 
     def predict_interval(
         self,
-        new: Any,
+        new: Matrix | Data,
         level: float = 0.95,
         *,
-        weights: Any = None,
+        weights: Side = None,
         unseen: str = "raise",
         original_scale: bool = False,
     ) -> Table:
-        """Limits for the mean (`conf_`) and for one new observation (`pred_`) at each row."""
+        """Predict new rows, with limits for their mean and for one observation.
+
+        Parameters
+        ----------
+        new, unseen, original_scale
+            As in `predict`. `se` stays on the scale of the fit.
+        level : float, default 0.95
+            The level of both intervals.
+        weights : str or array-like, optional
+            The new rows' weights. By default they are in the fit's weight column, or else 1.
+
+        Returns
+        -------
+        table
+            `fit`, `se`, `conf_low`, `conf_high`, `pred_low` and `pred_high`.
+
+        Examples
+        --------
+        >>> limits = lineal.ols("mpg ~ horsepower", auto).predict_interval({"horsepower": [98]})
+        >>> round(limits["pred_low"][0], 2), round(limits["pred_high"][0], 2)
+        (14.81, 34.12)
+        """
         columns = self._prediction_columns(level, original_scale)
-        rows = self._predictor.rows_for(new, unseen, weights, self._reading[1].weights)
-        return self._predictor.table(rows, columns)
+        data = prediction.rows_to_predict(self.model, new, unseen, weights, needs_weights=True)
+        parts = data.collect(lambda b: (prediction.for_every_row(columns, b), b.raw.index))
+        return prediction.per_row_table(data, parts)
 
     def _sections(self) -> list[str | Grid]:
         sections: list[str | Grid] = []
-        if (quantiles := self._quantiles) is not None:
-            title = "Residuals" if self._reading[1].weights is None else "Weighted residuals"
-            cells = [number(value) for value in quantiles]
+        if (quartiles := self._quartiles) is not None:
+            title = "Residuals" if self.model.data.roles.weights is None else "Weighted residuals"
+            cells = [number(value) for value in quartiles]
             sections.append(Grid(title, [["Min", "1Q", "Median", "3Q", "Max"], cells]))
-        df = f"{self.df_resid:,}" if isinstance(self.df_resid, int) else f"{self.df_resid:,.1f}"
+        df_resid, df = (f"{round(value, 1):,}" for value in (self.df_resid, self._df))
+        f_line = f"F-statistic: {number(self.f)} on {self._df_model} and {df} DF, "
         lines = [
-            f"Residual standard error: {number(self.sigma)} on {df} degrees of freedom",
+            f"Residual standard error: {number(self.sigma)} on {df_resid} degrees of freedom",
             f"{self._quality()}, adjusted R-squared: {number(self.adj_r2)}",
-            f"F-statistic: {number(self.f)} on {self._df_model} and {df} DF, "
-            f"p-value: {p_value(self.f_p)}",
+            f"{f_line}p-value: {p_value(self.f_p)}",
             f"AIC: {number(self.aic, 6)}, BIC: {number(self.bic, 6)}",
         ]
         if not self._df_model:
             lines[2] = "There are no slopes, so F is not defined."
-        if self._covariance is not None:
-            lines.insert(0, f"Standard errors: {self._covariance.label}")
-            if self.df_resid > 0 and np.isnan(self._covariance.meat).any():
+        if (covariance := self.model.estimate.covariance) is not None:
+            lines.insert(0, f"Standard errors: {covariance.label}")
+            if self.df_resid > 0 and np.isnan(covariance.meat).any():
                 lines.append("A row has leverage 1, so these errors are not defined. Use HC1.")
             elif self._df_model and math.isnan(self.f):
                 lines.append("The covariance is singular, so F is not defined.")
         return [*sections, *self._coefficient_sections(), "\n".join(lines)]
 
     @lazy
-    def _quantiles(self) -> Array | None:
+    def _quartiles(self) -> Array | None:
         """Only where the rows are at hand: a summary never reads a file."""
-        if self._data is None or not self._data.source.in_memory:
-            return None
-        try:
-            return residual_quantiles(self._rows(None, ""))
-        except DataError:
-            return None
+        if self.model.data.source.in_memory:
+            with contextlib.suppress(DataError):
+                parts = self.model.fitted_rows(None, "").collect(lambda *part: part)
+                return residual_quartiles(parts)
+        return self.model.quartiles
 
-    def state(self) -> State:
-        return super().state() | {
-            "factor": factor_state(self._estimate.factor),
-            "coef": self.coef,
-            "covariance": self._covariance and self._covariance._asdict(),
-            "steps": self._steps,
-        }
+    def _state(self) -> State:
+        return self.model.estimate.state() | self.model.state() | {"steps": self.model.steps}
 
     @classmethod
-    def _own_attributes(cls, state: State, design: Design) -> State:
-        factor, totals = factor_from_state(state["factor"]), Totals(**state["totals"])
-        if factor.width != design.width + 1:
-            raise ValueError("the factor does not match the formula")
-        solution = _core.Solution.restore(
-            factor, design.formula.intercept, state["coef"], totals.residual_norm, totals.total_norm
-        )
-        covariance = state["covariance"] and Covariance(**state["covariance"])
-        return {"_solution": solution, "_covariance": covariance, "_steps": state["steps"]}
+    def _from_state(cls, state: State) -> Self:
+        saved = FittedModel.from_state(state)
+        model = LeastSquaresModel(saved.data, Estimate.from_state(state, saved.design))
+        model.predictor, model.totals, model.steps = saved.predictor, saved.totals, state["steps"]
+        return cls(model)
 
 
-def _used_row_table(rows: FittedRows, columns: Any) -> Table:
-    def step(block: Block, residuals: Array) -> tuple[dict[str, Array], Any]:
-        return columns(block, residuals), block.used(block.batch.index)
-
-    return per_row_table(rows.data, rows.collect(step))
+def residual_quartiles(parts: list[tuple[DesignBatch, Array]]) -> Array:
+    """Of the weighted residuals of some batches."""
+    values = joined([residuals * np.sqrt(batch.used_weights()) for batch, residuals in parts])
+    counts = [batch.used(batch.counts) for batch, _ in parts if batch.counts is not None]
+    return quantiles(values, joined(counts) if counts else None)

@@ -1,92 +1,163 @@
 """Penalised and gradient-descent fits. They show no p-values, which would mislead."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from lineal.common import Array, State, frozen
-from lineal.formula.design import Design
-from lineal.results.fit import Fit
+from lineal.results.fit import Fit, IterativeFit
 from lineal.results.summary import Grid, coefficient_grid
+from lineal.solvers import Scaling
+from lineal.solvers.sgd import SgdState
 from lineal.text import number, plural
 
 
 class Path(NamedTuple):
-    """Fits over a range of penalties, one row of `slopes` per alpha."""
+    """Penalised fits over a range of alphas.
+
+    Attributes
+    ----------
+    alphas, intercepts : ndarray
+        From the largest alpha down.
+    slopes : ndarray
+        A row for each alpha.
+    names : list of str
+        Those of the slopes.
+    cv_mse, cv_se : ndarray or None
+        The cross-validated mean squared error, and its standard error across folds.
+    converged : bool or None
+        Whether every solve met its tolerance.
+    iterations : int
+        The sweeps that the longest one took.
+
+    Examples
+    --------
+    >>> lineal.lasso_path("mpg ~ weight + year", auto, alphas=5).slopes.shape
+    (5, 2)
+    """
 
     alphas: Array
     intercepts: Array
     slopes: Array
-    names: list[str]  # of the slopes
-    cv_mse: Array | None = None  # the cross-validated mean squared error
-    cv_se: Array | None = None  # its standard error across folds
+    names: list[str]
+    cv_mse: Array | None = None
+    cv_se: Array | None = None
+    converged: bool | None = None
+    iterations: int = 0
+
+
+_PATH_ARRAYS = "alphas", "intercepts", "slopes", "cv_mse", "cv_se"
 
 
 def _nonzero_grid(fit: Fit) -> list[str | Grid]:
     shown = np.flatnonzero(fit.coef) if len(fit.coef) > 30 else np.arange(len(fit.coef))
     names = fit.names
-    columns: Any = {"Estimate": fit.coef[shown]}
     count = f"{np.count_nonzero(fit.slopes):,} of {plural(len(fit.slopes), 'slope')} are not zero"
-    return [coefficient_grid([names[j] for j in shown], columns), count]
+    return [coefficient_grid([names[j] for j in shown], {"Estimate": fit.coef[shown]}), count]
 
 
-class PenalizedFit(Fit):
-    kind = "penalized"
+@dataclass(frozen=True, eq=False, repr=False)
+class PenalizedFit(IterativeFit):
+    """The result of `lineal.ridge`, `lineal.lasso` and `lineal.elastic_net`.
+
+    Attributes
+    ----------
+    alpha, l1_ratio : float
+        The penalty.
+    gap : float
+        The duality gap at `alpha`, over TSS / n.
+    sweeps : int
+        Those of coordinate descent at `alpha`.
+    path : Path or None
+        Every candidate's fit and error, if `alpha` was chosen by cross-validation.
+    chosen_by : str
+        How it was chosen, in words.
+    solver : SolverSummary
+        The `method`, `converged`, `iterations` and `gap` of the worst solve, in any fold.
+
+    Examples
+    --------
+    >>> lineal.lasso("mpg ~ weight + year", auto).chosen_by
+    '10-fold cross-validation'
+    """
+
     alpha: float
     l1_ratio: float
-    gap: float  # the duality gap over TSS / n
-    sweeps: int  # of coordinate descent
-    path: Path | None  # where alpha was chosen by cross-validation
-    chosen_by: str
+    gap: float
+    sweeps: int
+    path: Path | None = None
+    chosen_by: str = ""
+
+    _kind = "penalized"
 
     @property
-    def title(self) -> str:  # type: ignore[override]
-        return {0: "Ridge", 1: "Lasso"}.get(self.l1_ratio, "Elastic net")  # type: ignore[call-overload]
+    def title(self) -> str:
+        """The kind of model, in words."""
+        return {0.0: "Ridge", 1.0: "Lasso"}.get(self.l1_ratio, "Elastic net")
 
     def _sections(self) -> list[str | Grid]:
-        penalty = f"alpha: {number(self.alpha)}" + (
-            f", by {self.chosen_by}" if self.chosen_by else ""
-        )
+        penalty = f"alpha: {number(self.alpha)}"
+        if self.chosen_by:
+            penalty += f", by {self.chosen_by}"
         if 0 < self.l1_ratio < 1:
             penalty += f"; l1_ratio: {self.l1_ratio:g}"
-        if self.l1_ratio:
-            penalty += f"; duality gap: {self.gap:.1e}"
-        return [*_nonzero_grid(self), f"{penalty}\n{self._quality()}"]
+        return [*_nonzero_grid(self), f"{penalty}\n{self.solver}\n{self._quality()}"]
 
-    def state(self) -> State:
-        own = {
-            name: getattr(self, name)
-            for name in ("alpha", "l1_ratio", "gap", "sweeps", "chosen_by")
-        }
-        path = self.path and {k: v for k, v in self.path._asdict().items() if k != "names"}
-        return super().state() | own | {"path": path}
+    def _state(self) -> State:
+        names = "alpha", "l1_ratio", "gap", "sweeps", "chosen_by"
+        path = self.path and {name: getattr(self.path, name) for name in _PATH_ARRAYS}
+        return super()._state() | {name: getattr(self, name) for name in names} | {"path": path}
 
     @classmethod
-    def _own_attributes(cls, state: State, design: Design) -> State:
-        own = {name: float(state[name]) for name in ("alpha", "l1_ratio", "gap")}
-        path = state["path"] and Path(names=design.column_names, **state["path"])
-        return own | {"sweeps": state["sweeps"], "chosen_by": str(state["chosen_by"]), "path": path}
+    def _from_state(cls, state: State) -> Self:
+        model, solver = cls._base_fields(state, state["sweeps"])
+        alpha, l1_ratio, gap = (float(state[name]) for name in ("alpha", "l1_ratio", "gap"))
+        status = {"converged": solver.converged, "iterations": solver.iterations}
+        path = state["path"] and Path(names=[*model.design.column_names], **state["path"] | status)
+        return cls(
+            model, solver, alpha, l1_ratio, gap, state["sweeps"], path, str(state["chosen_by"])
+        )
 
 
-class DescentFit(Fit):
-    kind = "sgd_fit"
+@dataclass(frozen=True, eq=False, repr=False)
+class DescentFit(IterativeFit):
+    """The result of `lineal.sgd` and of `lineal.SGD.fit`.
+
+    Attributes
+    ----------
+    loss_history : ndarray
+        The objective after each epoch.
+    solver : SolverSummary
+        The `method`, `converged` and `iterations`, and as `gap` the share of the loss that is
+        above the least possible.
+    checkpoint : tuple or None
+        Where the descent stopped, for `SGD.resume`. It is not saved.
+
+    Examples
+    --------
+    >>> len(lineal.sgd("mpg ~ weight", auto, epochs=3).loss_history)
+    3
+    """
+
+    loss_history: Array
+    checkpoint: tuple[Scaling, float, SgdState] | None = None
+
+    _kind = "sgd_fit"
     title = "Gradient descent"
-    _descent: object = None  # the solver's state, which is not saved
-    loss_history: Array  # the objective after each epoch
 
     def _sections(self) -> list[str | Grid]:
         if math.isnan(self.rmse):
             last = "The rows were seen once, as they came, so R-squared and RMSE are not known."
         else:
-            history = self.loss_history
-            loss = f"{plural(len(history), 'epoch')}, loss: {number(history[-1], 6)}"
-            last = f"{loss}\n{self._quality()}"
-        return [*_nonzero_grid(self), last]
+            last = f"Loss: {number(self.loss_history[-1], 6)}\n{self._quality()}"
+        return [*_nonzero_grid(self), f"{self.solver}\n{last}"]
 
-    def state(self) -> State:
-        return super().state() | {"loss_history": self.loss_history}
+    def _state(self) -> State:
+        return super()._state() | {"loss_history": self.loss_history}
 
     @classmethod
-    def _own_attributes(cls, state: State, design: Design) -> State:
-        return {"loss_history": frozen(state["loss_history"])}
+    def _from_state(cls, state: State) -> Self:
+        history = frozen(state["loss_history"])
+        return cls(*cls._base_fields(state, len(history)), history)

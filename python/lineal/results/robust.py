@@ -1,50 +1,106 @@
 """The results of `quantile` and `huber`."""
 
-from lineal.common import State, frozen
-from lineal.formula.design import Design
+from dataclasses import dataclass, fields
+from typing import Self
+
+from lineal.common import Array, State, frozen
+from lineal.results.fit import IterativeFit
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
-from lineal.text import number, plural
+from lineal.text import number
 
 
-class _RobustFit(FitWithErrors):
-    iterations: int
-    _numbers: tuple[str, ...]
-
-    def state(self) -> State:
-        names = ("coef", "se", "df_resid", "iterations", *self._numbers)
-        return super().state() | {name: getattr(self, name) for name in names}
+@dataclass(frozen=True, eq=False, repr=False)
+class _RobustFit(IterativeFit, FitWithErrors):
+    se: Array
+    df_resid: float
 
     @classmethod
-    def _own_attributes(cls, state: State, design: Design) -> State:
-        arrays = {name: frozen(state[name].reshape(len(design.names))) for name in ("coef", "se")}
-        return arrays | {
-            name: state[name] + 0 for name in ("df_resid", "iterations", *cls._numbers)
-        }
+    def _numbers(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.type is float]
+
+    def _state(self) -> State:
+        own = {name: getattr(self, name) for name in ("coef", "se", "iterations", *self._numbers())}
+        return super()._state() | own
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        model, solver = cls._base_fields(state, state["iterations"])
+        size = len(model.design.names)
+        model.coefficients = frozen(state["coef"].reshape(size))
+        numbers = {name: state[name] + 0 for name in cls._numbers()}
+        return cls(model, solver, frozen(state["se"].reshape(size)), **numbers)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class QuantileFit(_RobustFit):
-    kind = "quantile"
-    title = "Quantile regression"
+    """The result of `lineal.quantile`.
+
+    Attributes
+    ----------
+    se : ndarray
+        The standard errors of R's `summary.rq(se="ker")`.
+    df_resid : int
+        The rows less the rank.
+    q : float
+        The quantile.
+    loss : float
+        The sum of the check loss.
+    solver : SolverSummary
+        The `method`, `converged`, `iterations` and `gap`.
+
+    Examples
+    --------
+    >>> round(lineal.quantile("mpg ~ weight", auto).loss, 1)
+    635.5
+    """
+
     q: float
-    loss: float  # the sum of the check loss
-    _numbers = ("q", "loss")
+    loss: float
+
+    _kind = "quantile"
+    title = "Quantile regression"
 
     def _sections(self) -> list[str | Grid]:
-        lines = f"Quantile: {self.q:g}, check loss: {number(self.loss, 6)}\n{self._quality()}"
-        return [
-            *self._coefficient_sections(),
-            f"Standard errors: Powell's kernel sandwich\n{lines}",
+        loss = f"Quantile: {self.q:g}, check loss: {number(self.loss, 6)}"
+        lines = [
+            "Standard errors: Powell's kernel sandwich",
+            loss,
+            str(self.solver),
+            self._quality(),
         ]
+        return [*self._coefficient_sections(), "\n".join(lines)]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class HuberFit(_RobustFit):
-    kind = "huber"
-    title = "Huber regression"
+    """The result of `lineal.huber`.
+
+    Attributes
+    ----------
+    se : ndarray
+        The standard errors of R's `summary.rlm`.
+    df_resid : int
+        The rows less the rank.
+    k : float
+        The threshold, in units of `scale`.
+    scale : float
+        The robust deviation of the residuals.
+    solver : SolverSummary
+        The `method`, `converged`, `iterations` and `gap`.
+
+    Examples
+    --------
+    >>> round(lineal.huber("mpg ~ weight", auto).scale, 2)
+    3.79
+    """
+
     k: float
     scale: float
-    _numbers = ("k", "scale")
+
+    _kind = "huber"
+    title = "Huber regression"
 
     def _sections(self) -> list[str | Grid]:
-        line = f"k: {self.k:g}, scale: {number(self.scale)}, {plural(self.iterations, 'iteration')}"
-        return [*self._coefficient_sections(), f"{line}\n{self._quality()}"]
+        lines = f"k: {self.k:g}, scale: {number(self.scale)}\n{self.solver}\n{self._quality()}"
+        return [*self._coefficient_sections(), lines]

@@ -5,18 +5,27 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+from lineal.common import Array
 from lineal.text import align, number, p_value, printable
 
 MAX_ROWS = 200
 
 
 class Grid(NamedTuple):
+    """A table in a summary."""
+
     title: str
     rows: Sequence[Sequence[str]]  # the header first
 
 
 class Summary(str):
-    """Text that also shows itself as tables in a notebook."""
+    """A fit's summary: text that also shows itself as tables in a notebook.
+
+    Examples
+    --------
+    >>> "R-squared: 0.6926" in lineal.ols("mpg ~ weight", auto).summary()
+    True
+    """
 
     sections: Sequence[str | Grid]
 
@@ -45,16 +54,14 @@ def _text(section: str | Grid) -> str:
 def _html(section: str | Grid) -> str:
     if isinstance(section, str):
         return f"<p>{html.escape(section).replace(chr(10), '<br>')}</p>"
-    rows = (
-        "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
-        for number, row in enumerate(section.rows)
-        for tag in ["td" if number else "th"]
-    )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    body = ""
+    for place, row in enumerate(section.rows):
+        tag = "td" if place else "th"
+        body += f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in row)}</tr>"
     return f"<table><caption>{html.escape(section.title)}</caption>{body}</table>"
 
 
-def coefficient_grid(names: Sequence[str], columns: dict[str, Sequence[float]]) -> Grid:
+def coefficient_grid(names: Sequence[str], columns: dict[str, Array]) -> Grid:
     """A last column of p-values also gets R's stars."""
     has_p = list(columns)[-1].startswith("Pr(")
     rows = [["", *columns, *[""] * has_p]]

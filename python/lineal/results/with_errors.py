@@ -1,21 +1,28 @@
 """Fits whose coefficients have standard errors."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 import numpy as np
 
 from lineal.common import Array, Table, frozen, lazy, ratio
-from lineal.inference.distributions import t_critical, t_p
+from lineal.errors import CollinearityWarning, warn
+from lineal.inference import t_critical, t_p
 from lineal.results.fit import Fit
 from lineal.results.summary import Grid, coefficient_grid
-from lineal.sources.output import make_table
 from lineal.text import quote_all
 
 
 class FitWithErrors(Fit):
+    """A subclass supplies `se` and `df_resid`."""
+
     se: Array
-    df_resid: Any
+    df_resid: float
+
+    @property
+    def _df(self) -> float:
+        return self.df_resid
 
     @property
     def aliased(self) -> list[str]:
@@ -24,36 +31,69 @@ class FitWithErrors(Fit):
 
     @lazy
     def t(self) -> Array:
-        return frozen(ratio(self.coef, self.se if self._totals.total_norm else math.nan))
+        """Each coefficient over its standard error."""
+        return frozen(ratio(self.coef, self.se if self.model.totals.total_norm else math.nan))
 
     @lazy
     def p(self) -> Array:
-        return frozen(t_p(self.t, self.df_resid))
+        """The two-sided p-value of each coefficient."""
+        return frozen(t_p(self.t, self._df))
 
     def conf_int(self, level: float = 0.95) -> Array:
-        """The lower and upper limit of each coefficient."""
-        margin = t_critical(level, self.df_resid) * self.se
+        """Compute a confidence interval for each coefficient.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        ndarray
+            A row per coefficient, with the lower and the upper limit.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ horsepower", auto).conf_int()[1].round(3)
+        array([-0.171, -0.145])
+        """
+        margin = t_critical(level, self._df) * self.se
         return np.column_stack([self.coef - margin, self.coef + margin])
 
-    def _table(self, columns: dict[str, Any]) -> Table:
-        return make_table(columns, self._data is not None and self._data.source.is_pandas)
-
     def coefficients(self, level: float = 0.95) -> Table:
+        """Tabulate the coefficients.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        table
+            `term`, `coef`, `se`, `t`, `p`, `conf_low` and `conf_high`.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ horsepower", auto).coefficients().shape
+        (2, 7)
+        """
         low, high = self.conf_int(level).T
         columns = {name: getattr(self, name).copy() for name in ("coef", "se", "t", "p")}
-        return self._table({"term": self.names, **columns, "conf_low": low, "conf_high": high})
+        return self.model.table({"term": self.names, **columns, "conf_low": low, "conf_high": high})
 
     def _coefficient_sections(self) -> list[str | Grid]:
-        columns: Any = {
-            "Estimate": self.coef,
-            "Std. Error": self.se,
-            "t value": self.t,
-            "Pr(>|t|)": self.p,
-        }
-        sections: list[str | Grid] = [coefficient_grid(self.names, columns)]
+        columns = {"Estimate": self.coef, "Std. Error": self.se, "t value": self.t}
         notes = ["Signif. codes: *** 0.001, ** 0.01, * 0.05, . 0.1"]
         if aliased := self.aliased:
             notes.append(f"Aliased, as combinations of earlier columns: {quote_all(aliased, 20)}")
         if self.df_resid <= 0:
             notes.append("There are no residual degrees of freedom, so errors are not defined.")
-        return [*sections, "\n".join(notes)]
+        return [coefficient_grid(self.names, columns | {"Pr(>|t|)": self.p}), "\n".join(notes)]
+
+
+def warn_aliased(fit: FitWithErrors) -> None:
+    """Name the columns that were left out, if any were."""
+    if aliased := fit.aliased:
+        message = f"left out, as constant or a combination of earlier columns: {quote_all(aliased)}"
+        warn(message, CollinearityWarning)

@@ -1,28 +1,42 @@
 """Chooses a polynomial's degree by cross-validation."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Table
+from lineal.common import Array, Side, Table
+from lineal.design.roles import choose_folds
 from lineal.errors import FormulaError, check_whole
-from lineal.fitting.arguments import bind, observe
-from lineal.fitting.digest import Folds, digest
-from lineal.fitting.options import make_options
+from lineal.factors import read_factor
+from lineal.formula import MAX_DEGREE, Variable
 from lineal.formula.formula import polynomial_terms
-from lineal.formula.functions.base import MAX_DEGREE
 from lineal.formula.functions.rescaling import Center
-from lineal.formula.variable import Variable
-from lineal.selection.validation import fold_errors, fold_fits
-from lineal.sources.batch import Labels
-from lineal.sources.output import make_table
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.selection.folds import score_least_squares
+from lineal.sources import Labels, make_table
 from lineal.text import align, number
 
 
 class DegreeSelection:
-    """Underfitting shows as both errors high, and overfitting as a gap between them."""
+    """The result of `lineal.select_degree`.
+
+    Underfitting shows as both errors high, and overfitting as a gap between them.
+
+    Attributes
+    ----------
+    degree : int
+        The one with the least validation error.
+    degrees, train_rmse, validation_rmse : ndarray
+        Those that were tried, and their errors.
+
+    Examples
+    --------
+    >>> lineal.select_degree("mpg ~ horsepower", auto, max_degree=2).validation_rmse.round(1)
+    array([4.9, 4.4])
+    """
 
     def __init__(self, train_rmse: Array, validation_rmse: Array, as_pandas: bool) -> None:
         self.degrees = np.arange(1, len(train_rmse) + 1)
@@ -35,73 +49,83 @@ class DegreeSelection:
 
     @property
     def table(self) -> Table:
+        """`degree`, `train_rmse` and `validation_rmse`."""
         errors = {"train_rmse": self.train_rmse, "validation_rmse": self.validation_rmse}
         return make_table({"degree": self.degrees, **errors}, self._as_pandas)
 
     def __repr__(self) -> str:
         rows = [["Degree", "Training RMSE", "Validation RMSE", ""]]
         for degree, train, validation in zip(self.degrees, self.train_rmse, self.validation_rmse):
-            rows.append(
-                [
-                    str(degree),
-                    number(train),
-                    number(validation),
-                    "best" * int(degree == self.degree),
-                ]
-            )
+            mark = "best" if degree == self.degree else ""
+            rows.append([str(degree), number(train), number(validation), mark])
         return "\n".join(align(rows, ()))
 
 
 def select_degree(
-    X: Any,
-    y: Any,
+    X: Predictors,
+    y: Responses,
     *,
     max_degree: int = 10,
-    folds: Any = 10,
+    folds: int | Side = 10,
     seed: int = 0,
     intercept: bool = True,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> DegreeSelection:
-    """Try all powers and products of the numeric main effects, up to each degree.
+    """Choose a polynomial's degree by cross-validation. One factor serves every degree.
 
-    The formula's other terms stay as they are. One factor serves every degree.
+    Parameters
+    ----------
+    X, y, intercept, weights, counts, missing, threads, progress
+        As in `ols`. The numeric main effects get all their powers and products, and a formula's
+        other terms stay as they are.
+    max_degree : int, default 10
+        The highest degree to try.
+    folds, seed
+        As in `cross_validate`, but for "loo".
+
+    Returns
+    -------
+    DegreeSelection
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 1, 50)
+    >>> lineal.select_degree(x, x**3 - x).degree
+    3
     """
     check_whole("max_degree", max_degree, 1, MAX_DEGREE)
-    split, groups = Folds.given(folds, seed)
-    options = make_options(weights, counts, missing, threads, progress, groups)
-    data = observe(X, y, intercept, 1, options)
+    ids = choose_folds(folds, seed)
+    data = model_data(X, y, intercept, 1, weights, counts, missing, threads, progress, folds=ids)
     data.source.require_repeatable("select_degree")
-    formula, first = data.reader.formula, next(data.blocks())
-    numeric = [
-        term[0]
-        for term in formula.terms
-        if len(term) == 1
-        and len(term[0].part_names) == 1
-        and term[0].expression.is_single_number
-        and not isinstance(first.value(term[0]), Labels)
-    ]
+    formula, first = data.formula, next(data.batches())
+    numeric, fixed = [], []
+    for term in formula.terms:
+        variable = term[0]
+        is_number = variable.expression.is_single_number
+        if len(term) > 1 or not is_number or isinstance(first.value(variable), Labels):
+            fixed.append(term)
+        elif formula.intercept:  # centring keeps the span, and keeps powers of years apart
+            centred = Center((variable.expression,))
+            numeric.append(Variable(f"center({variable.name})", centred, ""))
+        else:
+            numeric.append(variable)
     if not numeric:
         raise FormulaError("select_degree needs a numeric predictor, as in 'y ~ x'")
-    fixed = [term for term in formula.terms if term[1:] or term[0] not in numeric]
-    if formula.intercept:  # centring keeps the span, and keeps high powers of years or prices apart
-        numeric = [
-            Variable(f"center({v.name})", Center((v.expression,)), f"center({v.source})")
-            for v in numeric
-        ]
     powers = polynomial_terms(numeric, max_degree)
-    found = digest(bind(formula.replace(terms=fixed + powers), data.source, options), split)
-    splits, errors = found.splits(), []
+    data = data._replace(formula=formula.replace(terms=fixed + powers)).prepared()
+    factor, train, validation = read_factor(data), [], []
     for degree in range(1, max_degree + 1):
-        design = found.design.with_terms(
+        design = factor.design.with_terms(
             fixed + powers[: math.comb(len(numeric) + degree, degree) - 1]
         )
-        solution = _core.solve(found.factor(design), formula.intercept, options.threads)
-        sums = fold_errors(found, design, split, fold_fits(found, design, splits), False)
-        held_out = math.sqrt(sum(s.rss for s in sums) / (sum(s.n for s in sums) or math.nan))
-        errors.append((solution.residual_norm / math.sqrt(found.n), held_out))
-    train, validation = np.transpose(errors)
-    return DegreeSelection(train, validation, data.source.is_pandas)
+        solution = _core.solve(factor.select(design), formula.intercept, data.threads)
+        train.append(solution.residual_norm / math.sqrt(factor.counts.n))
+        sums = score_least_squares(data, factor, design, needs_rows=False).values()
+        validation.append(
+            math.sqrt(sum(s.rss for s in sums) / (sum(s.n for s in sums) or math.nan))
+        )
+    return DegreeSelection(np.array(train), np.array(validation), data.source.is_pandas)

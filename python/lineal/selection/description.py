@@ -1,34 +1,44 @@
 """A first look at data: summaries of its columns, and how they vary together."""
 
+from __future__ import annotations
+
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Table, ratio
-from lineal.errors import DataError, warn
-from lineal.fitting.block import Block
-from lineal.fitting.digest import no_rows
-from lineal.fitting.ledger import BlockColumns, Ledger
-from lineal.fitting.options import make_options
-from lineal.formula.formula import Formula
-from lineal.formula.variable import Variable
+from lineal.common import Array, Matrix, Table, merge_each, ratio
+from lineal.design import ModelData, no_rows
+from lineal.errors import DataError, Message, warn
+from lineal.factors import LabelledFactor
+from lineal.formula import Formula, Variable
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
-from lineal.sources.arrays import as_matrix
-from lineal.sources.batch import Batch, Labels, Request, Role
-from lineal.sources.frames import TableSource
-from lineal.sources.opening import is_source, open_source
-from lineal.sources.output import make_table
-from lineal.sources.source import Source
+from lineal.models.arguments import check_settings
+from lineal.sources import (
+    Batch,
+    Data,
+    Labels,
+    NoRows,
+    Request,
+    Role,
+    Source,
+    TableSource,
+    as_matrix,
+    is_source,
+    make_table,
+    open_source,
+)
 from lineal.text import quote
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream
 _MAX_LEVELS = 10_000
+_STATISTICS = "n missing mean sd min q1 median q3 max outliers levels exact".split()
 
 
-def as_source(data: Any) -> Source:
+def as_source(data: Matrix | Data) -> Source:
+    """A matrix's columns are called `x0`, `x1` and so on."""
     if is_source(data):
         return open_source(data)
     return TableSource({f"x{j}": column for j, column in enumerate(as_matrix(data).T)})
@@ -42,23 +52,18 @@ class _Column(NamedTuple):
     labels: frozenset[str] | None = frozenset()  # None once there are too many to count
 
     @classmethod
-    def of(cls, values: Array | Labels, limit: float) -> "_Column":
+    def of(cls, values: Array | Labels, limit: float) -> _Column:
         if isinstance(values, Labels):
             kept = np.flatnonzero(values.codes >= 0)
             labels = frozenset(values.compact(kept).names)
-            return cls(
-                len(values) - len(kept),
-                ErrorSums(),
-                Sketch.of(np.empty(0), limit),
-                len(kept),
-                labels,
-            )
+            nothing = Sketch.of(np.empty(0), limit)
+            return cls(len(values) - len(kept), ErrorSums(), nothing, len(kept), labels)
         numbers = values.astype(float, copy=False)
         numbers = numbers[~is_gap] if (is_gap := np.isnan(numbers)).any() else numbers
         moments = ErrorSums.of(numbers, numbers, with_relative=False)
         return cls(len(values) - len(numbers), moments, Sketch.of(numbers, limit))
 
-    def merge(self, other: "_Column") -> "_Column":
+    def merge(self, other: _Column) -> _Column:
         labels = None if self.labels is None or other.labels is None else self.labels | other.labels
         return _Column(
             self.missing + other.missing,
@@ -68,7 +73,7 @@ class _Column(NamedTuple):
             None if labels is None or len(labels) > _MAX_LEVELS else labels,
         )
 
-    def row(self) -> list[Any]:
+    def row(self) -> list[float]:
         n, (values, counts, _, is_exact) = int(self.moments.n), self.sketch
         if self.num_labelled or not n:
             levels = math.nan if self.labels is None else len(self.labels)
@@ -78,22 +83,31 @@ class _Column(NamedTuple):
             is_outside = self.sketch.is_outside(low, high)
         deviation = math.sqrt(self.moments.tss / (n - 1)) if n > 1 else math.nan
         five = [values[0], low, median, high, values[-1]]
-        return [
-            n,
-            self.missing,
-            self.moments.mean,
-            deviation,
-            *five,
-            counts[is_outside].sum(),
-            math.nan,
-            is_exact,
-        ]
+        outliers = counts[is_outside].sum()
+        return [n, self.missing, self.moments.mean, deviation, *five, outliers, math.nan, is_exact]
 
 
-def describe(data: Any, *, progress: bool | None = None) -> Table:
-    """One row per column, from one pass. Outliers lie over 1.5 interquartile ranges outside.
+def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
+    """Summarise each column, in one pass.
 
-    On a long stream the quartiles and outliers are close estimates, and `exact` is false.
+    Parameters
+    ----------
+    data : array-like, table, path or any other source
+        The rows.
+    progress : bool, optional
+        As in `ols`.
+
+    Returns
+    -------
+    table
+        A row for each column: its counts, moments, quartiles, levels, and the outliers that lie
+        over 1.5 interquartile ranges outside. On a long stream the quartiles and outliers are
+        close estimates, and `exact` is false.
+
+    Examples
+    --------
+    >>> lineal.describe(auto)["median"][0]
+    22.75
     """
     source = as_source(data)
     roles: dict[str, Role] = dict.fromkeys(source.names(), "auto")
@@ -103,86 +117,103 @@ def describe(data: Any, *, progress: bool | None = None) -> Table:
             columns = source.reduce(
                 [Request(*item) for item in roles.items()],
                 lambda batch: [_Column.of(values, limit) for values in batch.columns.values()],
-                lambda a, b: list(map(_Column.merge, a, b)),
+                merge_each,
                 progress,
             )
             break
         except DataError as error:  # a file's problems are part of its description
             if roles.get(error.column or "") != "auto" or not source.is_repeatable:
                 raise
-            warn(f"{error}. It is described as text")
+            warn(Message(*error.args, ". It is described as text"))
             roles[error.column or ""] = "label"
-    names = (
-        "n",
-        "missing",
-        "mean",
-        "sd",
-        "min",
-        "q1",
-        "median",
-        "q3",
-        "max",
-        "outliers",
-        "levels",
-        "exact",
-    )
     values = map(np.array, zip(*(column.row() for column in columns)))
-    return make_table({"column": list(roles), **dict(zip(names, values))}, source.is_pandas)
+    return make_table({"column": list(roles), **dict(zip(_STATISTICS, values))}, source.is_pandas)
 
 
 def scatter_of(
     source: Source, missing: str, progress: bool | None, names: list[str] | None = None
 ) -> tuple[list[str], _core.Factor]:
     """The names and the factor of the numeric columns."""
-    options = make_options(missing=missing)
+    drops_missing, _ = check_settings(missing, None)
 
-    def step(batch: Batch) -> Ledger:
-        names = [r.name for r, values in batch.columns.items() if not isinstance(values, Labels)]
-        if not names:
+    def step(batch: Batch) -> LabelledFactor:
+        numeric = {r.name: own for r, own in batch.columns.items() if not isinstance(own, Labels)}
+        if not numeric:
             raise DataError("the data has no numeric columns")
-        batch.columns = {
-            Request(name, "number"): batch.columns[Request(name, "auto")] for name in names
-        }
-        *others, last = map(Variable.column, names)
+        *others, last = map(Variable.column, numeric)
+        batch.columns = {**batch.columns, Request(last.name, "number"): numeric[last.name]}
         formula = Formula(last, [(variable,) for variable in others], True)
-        return BlockColumns(
-            Block(formula, batch, options, dict.fromkeys(names, False), True)
-        ).ledger()
+        return LabelledFactor.of(
+            ModelData(NoRows(), formula, drops_missing=drops_missing).read(batch)
+        )
 
-    def merge(a: Ledger, b: Ledger) -> Ledger:
-        for key in set() if a.is_empty or b.is_empty else set(a.keys) ^ set(b.keys):
-            raise DataError(f"column {quote(key[0][0])} holds numbers in only part of the data")
+    def merge(a: LabelledFactor, b: LabelledFactor) -> LabelledFactor:
+        if a.counts.n and b.counts.n and (differing := set(a.columns.keys) ^ set(b.columns.keys)):
+            raise DataError(f"column {quote(min(differing)[0][0])} holds numbers in only some rows")
         return a.merge(b)
 
-    ledger = source.reduce(
-        [Request(name, "auto") for name in names or source.names()], step, merge, progress
-    )
-    if ledger.is_empty:
-        raise no_rows(ledger.dropped)
-    return [key[0][0] for key in ledger.keys], ledger.factors[0]
+    requests = [Request(name, "auto") for name in names or source.names()]
+    factor = source.reduce(requests, step, merge, progress)
+    if not factor.counts.n:
+        raise no_rows(factor.counts.dropped)
+    return [name for ((name, _),) in factor.columns.keys], factor.factors[0]
 
 
-def _square_table(source: Source, names: list[str], matrix: Array) -> Table:
+def covariance(
+    data: Matrix | Data, *, missing: str = "raise", progress: bool | None = None
+) -> Table:
+    """Compute the sample covariances of the numeric columns, in one pass.
+
+    Parameters
+    ----------
+    data : array-like, table, path or any other source
+        The rows.
+    missing, progress
+        As in `ols`. "drop" leaves out whole rows.
+
+    Returns
+    -------
+    table
+        Square, with a column for each numeric one.
+
+    Examples
+    --------
+    >>> round(lineal.covariance({"a": [1, 2, 3], "b": [2, 4, 9]})["b"][0], 9)
+    3.5
+    """
+    source = as_source(data)
+    names, factor = scatter_of(source, missing, progress)
+    matrix = ratio(factor.triangle.T @ factor.triangle, factor.observations - 1)
     return make_table(dict(zip(names, matrix)), source.is_pandas, names)
 
 
-def covariance(data: Any, *, missing: str = "raise", progress: bool | None = None) -> Table:
-    """The sample covariances of the numeric columns. "drop" leaves out whole rows."""
+def correlation(
+    data: Matrix | Data, *, missing: str = "raise", progress: bool | None = None
+) -> Table:
+    """Compute Pearson's correlations of the numeric columns, in one pass.
+
+    Parameters
+    ----------
+    data, missing, progress
+        As in `covariance`.
+
+    Returns
+    -------
+    table
+        Square, with a column for each numeric one. Those of a constant column are NaN.
+
+    Examples
+    --------
+    >>> round(lineal.correlation(auto)["weight"][0], 3)
+    -0.832
+    """
     source = as_source(data)
     names, factor = scatter_of(source, missing, progress)
-    return _square_table(
-        source, names, ratio(factor.triangle.T @ factor.triangle, factor.observations - 1)
-    )
-
-
-def correlation(data: Any, *, missing: str = "raise", progress: bool | None = None) -> Table:
-    """Pearson's correlations of the numeric columns. Those of a constant column are NaN."""
-    source = as_source(data)
-    names, factor = scatter_of(source, missing, progress)
-    return _square_table(source, names, correlation_matrix(factor))
+    return make_table(dict(zip(names, correlation_matrix(factor))), source.is_pandas, names)
 
 
 def correlation_matrix(factor: _core.Factor) -> Array:
+    """Of a factor's columns."""
     units = ratio(factor.triangle, _core.column_norms(factor.triangle))
     matrix = np.clip(units.T @ units, -1, 1)
     np.fill_diagonal(matrix, np.round(np.diag(matrix)))

@@ -1,52 +1,71 @@
 """The Box-Cox power of the response, with the likelihood of `MASS::boxcox`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Table
+from lineal.common import Array, Side, Table
+from lineal.design import DesignBatch, ModelData, no_rows, refuse_overflow
 from lineal.errors import DataError, check_number
-from lineal.fitting.arguments import observe
-from lineal.fitting.block import Block
-from lineal.fitting.digest import digest, no_rows
-from lineal.fitting.observations import Observations
-from lineal.fitting.options import make_options
+from lineal.factors import read_factor
+from lineal.formula import Variable
 from lineal.formula.functions import elementwise
 from lineal.formula.functions.arithmetic import Arithmetic, Constant
-from lineal.formula.variable import Variable
-from lineal.sources.output import make_table
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.sources import make_table
 from lineal.text import number
 
 
 class BoxCox(NamedTuple):
+    """The result of `lineal.boxcox`.
+
+    Attributes
+    ----------
+    power : float
+        The one of greatest likelihood.
+    interval : tuple of float
+        Its confidence interval.
+    loglik : float
+        The log-likelihood there, as `MASS::boxcox` has it.
+    profile : table
+        `power` and `loglik` over the range that was searched.
+
+    Examples
+    --------
+    >>> lineal.boxcox("mpg ~ weight", auto).profile.shape
+    (81, 2)
+    """
+
     power: float
     interval: tuple[float, float]
     loglik: float
-    profile: Table  # of `power` and `loglik`
+    profile: Table
 
     def __repr__(self) -> str:
         low, high = (number(end, 3) for end in self.interval)
         return f"Box-Cox power {number(self.power, 3)}, interval {low} to {high}"
 
 
-def _log_range(data: Observations) -> tuple[float, float]:
+def _log_range(data: ModelData) -> tuple[float, float]:
     """The mean of the response's logarithms, and their greatest distance from it."""
 
-    def step(block: Block) -> list[float]:
-        block.check()
-        if ((response := block.used_response()) <= 0).any():
-            place = block.batch.locate(block.source_row(int(np.argmax(response <= 0))))
+    def step(batch: DesignBatch) -> Array:
+        if not np.isfinite(response := batch.used_response()).all():
+            refuse_overflow(batch)
+        if (response <= 0).any():
+            place = batch.locate(int(np.argmax(response <= 0)))
             raise DataError(f"Box-Cox needs a positive response, but it is zero or less at {place}")
         logs = np.log(response)
-        total = (logs * block.used_counts()).sum()
-        return [block.row_counts()[0], total, logs.min(initial=np.inf), logs.max(initial=-np.inf)]
+        sums = batch.row_counts().n, (logs * batch.used_counts()).sum()
+        return np.array([*sums, logs.min(initial=np.inf), logs.max(initial=-np.inf)])
 
-    n, total, low, high = data.reduce(
-        step, lambda a, b: [a[0] + b[0], a[1] + b[1], min(a[2], b[2]), max(a[3], b[3])]
-    )
+    counts, totals, lows, highs = np.transpose(data.collect(step))
+    n, total, low, high = counts.sum(), totals.sum(), lows.min(), highs.max()
     if not n:
         raise no_rows({})
     if low == high:
@@ -54,7 +73,7 @@ def _log_range(data: Observations) -> tuple[float, float]:
     return total / n, max(total / n - low, high - total / n)
 
 
-def _likelihood(data: Observations) -> tuple[Callable[[float], float], float]:
+def _likelihood(data: ModelData) -> tuple[Callable[[float], float], float]:
     """The profile likelihood, and the largest size of power at which it holds.
 
     The transform is smooth in its power, so one factor of its values at Chebyshev points gives
@@ -64,17 +83,14 @@ def _likelihood(data: Observations) -> tuple[Callable[[float], float], float]:
     limit = min(2, 20 / reach)
     count = 14 + math.ceil(2.5 * limit * reach)
     points = np.cos(np.pi * (np.arange(count) + 0.5) / count)
-    formula = data.reader.formula
+    formula = data.formula
     scaled = Arithmetic((formula.response.expression, Constant((), math.exp(mean_log))), "/")
-    nodes = [elementwise.BoxCox((scaled, Constant((), limit * point))) for point in points]
-    extra = [
-        (Variable(f"boxcox({formula.response.name}) {j}", node, ""),)
-        for j, node in enumerate(nodes)
-    ]
-    found = digest(
-        data.using(formula=formula.replace(terms=formula.terms + extra)), householder=True
-    )
-    factor, width = found.factor(), found.design.width - count
+    extra = []
+    for j, point in enumerate(points):
+        transform = elementwise.BoxCox((scaled, Constant((), limit * point)))
+        extra.append((Variable(f"boxcox({formula.response.name}) {j}", transform, ""),))
+    widened = read_factor(data._replace(formula=formula.replace(terms=formula.terms + extra)), True)
+    factor, width = widened.select(), widened.design.width - count
     to_weights = np.linalg.inv(np.polynomial.chebyshev.chebvander(points, count - 1))
 
     def loglik(power: float) -> float:
@@ -96,26 +112,42 @@ def _likelihood(data: Observations) -> tuple[Callable[[float], float], float]:
 
 
 def boxcox(
-    X: Any,
-    y: Any,
+    X: Predictors,
+    y: Responses,
     *,
     level: float = 0.95,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> BoxCox:
-    """The power from -2 to 2 that makes the response best fit the model, and its interval."""
+    """Find the power of the response that best fits the model, in two passes.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        As in `ols`. The response must be positive.
+    level : float, default 0.95
+        That of the interval.
+
+    Returns
+    -------
+    BoxCox
+        The search runs from -2 to 2, or less far if the response spans many orders of magnitude.
+
+    Examples
+    --------
+    >>> round(lineal.boxcox("mpg ~ weight", auto).power, 1)
+    -0.3
+    """
     from scipy.optimize import brentq, minimize_scalar
     from scipy.special import chdtri
 
     drop = chdtri(1, 1 - check_number("level", level, 0, 1, strict=True)) / 2
-    data = observe(
-        X, y, intercept, degree, make_options(weights, counts, missing, threads, progress)
-    )
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     data.source.require_repeatable("boxcox")
     loglik, limit = _likelihood(data)
     powers = np.arange(-40, 41) / 40 * limit
@@ -126,11 +158,9 @@ def boxcox(
     peak = loglik(power)
 
     def bound(end: float) -> float:
-        return (
-            end
-            if loglik(end) > peak - drop
-            else brentq(lambda x: loglik(x) - peak + drop, power, end)
-        )
+        if loglik(end) > peak - drop:
+            return end
+        return brentq(lambda x: loglik(x) - peak + drop, power, end)
 
     table = make_table({"power": powers, "loglik": profile}, data.source.is_pandas)
     return BoxCox(float(power), (bound(-limit), bound(limit)), peak, table)

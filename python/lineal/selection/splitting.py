@@ -1,5 +1,7 @@
 """Training and test rows."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -7,56 +9,74 @@ from typing import Any
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array
-from lineal.errors import DataError, check_number, check_whole
-from lineal.sources.arrays import is_sparse
-from lineal.sources.chain import FilteredSource
-from lineal.sources.frames import is_table
-from lineal.sources.opening import is_source, open_source
-from lineal.sources.values import is_instance
+from lineal.common import Array, Matrix
+from lineal.errors import DataError, check_number, check_whole, option
+from lineal.sources import (
+    Data,
+    FilteredSource,
+    is_instance,
+    is_source,
+    is_sparse,
+    is_table,
+    open_source,
+)
+from lineal.sources.alignment import count_rows, is_indexed
 
 _RUN = 64
 
 
-def take_rows(data: Any, rows: Array) -> Any:
+def take_rows(data: object, rows: Array) -> Any:
+    """Some rows of any table, matrix or list, as the same kind of object."""
     if isinstance(data, Mapping):
         return {name: take_rows(column, rows) for name, column in data.items()}
     if isinstance(data, list | tuple | range):
         return [data[row] for row in rows.tolist()]
-    if is_instance(data, "pandas", "DataFrame", "Series") or type(data).__module__.startswith(
-        "pyarrow"
+    if is_indexed(data) or is_instance(
+        data, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"
     ):
         return data.take(rows)
     if type(data) is np.ndarray and data.flags.c_contiguous:
         return data.take(rows, axis=0)
-    return (data.tocsr() if is_sparse(data) else data)[rows]
-
-
-def _length(data: Any) -> int:
-    if isinstance(data, Mapping):
-        return _common_length(list(data.values()))
-    return data.shape[0] if is_sparse(data) else len(data)
+    indexable: Any = data.tocsr() if is_sparse(data) else data
+    return indexable[rows]
 
 
 def _common_length(parts: list[Any]) -> int:
-    lengths = [_length(part) for part in parts]
+    lengths = [
+        _common_length(list(part.values())) if isinstance(part, Mapping) else count_rows(part)
+        for part in parts
+    ]
     if len(set(lengths)) != 1:
         raise DataError(f"the data to split must have one length; got {lengths}")
     return lengths[0]
 
 
-def train_test_split(*data: Any, test_size: float = 0.2, seed: int = 0) -> list[Any]:
-    """Each argument's training part and then its test part, with scikit-learn's rows for `seed`.
+def train_test_split(*data: Matrix | Data, test_size: float = 0.2, seed: int = 0) -> list[Any]:
+    """Split rows at random into a training part and a test part.
 
-    `test_size` is a share, or in memory a number of rows. A file gives two lazy sources.
+    Parameters
+    ----------
+    *data : array-like, table, or one path or lazy source
+        What to split. All must have the same number of rows.
+    test_size : float or int, default 0.2
+        The share of test rows or, in memory, their number.
+    seed : int, default 0
+        In memory, the rows are those of scikit-learn's `random_state`.
+
+    Returns
+    -------
+    list
+        Each argument's training part and then its test part. A file gives two lazy sources.
+
+    Examples
+    --------
+    >>> train, test = lineal.train_test_split(auto, test_size=0.25)
+    >>> lineal.ols("mpg ~ weight", train).evaluate(test).n
+    98
     """
     check_whole("seed", seed, 0, 2**32 - 1)
-    if (
-        len(data) == 1
-        and is_source(data[0])
-        and not is_table(data[0])
-        and not isinstance(data[0], list | np.ndarray)
-    ):
+    is_held = len(data) != 1 or is_table(data[0]) or isinstance(data[0], list | np.ndarray)
+    if not is_held and is_source(data[0]):
         return _split_stream(data[0], check_number("test_size", test_size, 0, 1, strict=True), seed)
     count = _common_length(list(data))
     if isinstance(test_size, int | np.integer):
@@ -64,20 +84,20 @@ def train_test_split(*data: Any, test_size: float = 0.2, seed: int = 0) -> list[
     else:
         num_test = math.ceil(check_number("test_size", test_size, 0, 1, strict=True) * count)
     if not 0 < num_test < count:
-        raise DataError(f"test_size={test_size} leaves no training or no test rows among {count:,}")
+        problem = f" leaves no training or no test rows among {count:,}"
+        raise DataError(option("test_size", str(test_size)), problem)
     order = np.random.RandomState(seed).permutation(count)
     return [take_rows(part, rows) for part in data for rows in (order[num_test:], order[:num_test])]
 
 
-def _split_stream(data: Any, share: float, seed: int) -> list[Any]:
+def _split_stream(data: object, share: float, seed: int) -> list[Any]:
     if is_instance(data, "dask.dataframe", "DataFrame"):
         return list(data.random_split([1 - share, share], random_state=seed))
 
     def is_test(start: int, count: int) -> Array:
         # Rows are shuffled within short runs and then taken at even steps, which keeps the share.
-        places = np.arange(start, start + count) // _RUN * _RUN + _core.deal_folds(
-            start, count, _RUN, seed
-        )
+        places = np.arange(start, start + count) // _RUN * _RUN
+        places += _core.deal_folds(start, count, _RUN, seed)
         return np.floor((places + 1) * share) > np.floor(places * share)
 
     source = open_source(data)

@@ -1,21 +1,24 @@
 """Chooses among a model's terms. Every candidate comes from the one factor, with no new read."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Table, ratio
+from lineal.common import Side, Table, ratio
 from lineal.errors import DataError, check_choice, check_number, check_whole
-from lineal.fitting.digest import Digest, digest, gather
-from lineal.fitting.options import make_options
-from lineal.formula.formula import Term, term_name
-from lineal.inference.distributions import f_p
-from lineal.models.least_squares import fit_digest, warn_aliased
+from lineal.factors import LabelledFactor, read_factor
+from lineal.formula import Term, term_name
+from lineal.inference import f_p
+from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.models.least_squares import fit_factor
 from lineal.results.least_squares import LeastSquaresFit
-from lineal.sources.output import make_table
+from lineal.results.with_errors import warn_aliased
+from lineal.sources import make_table
 
 MAX_SUBSET_TERMS = 50
 
@@ -26,51 +29,64 @@ class _Model(NamedTuple):
     residual_norm: float
 
 
+class _Move(NamedTuple):
+    term: Term
+    model: _Model
+    score: float  # the criterion after the move, or the term's p-value
+
+
 class _Search:
-    def __init__(self, found: Digest) -> None:
-        self._found = found
-        self._factor = found.factor()
-        self._columns = {part.term: part.columns for part in found.design.layout}
+    def __init__(self, labelled: LabelledFactor, criterion: str) -> None:
+        self._labelled, self._factor, self._criterion = labelled, labelled.select(), criterion
+        self._columns = {part.term: part.columns for part in labelled.design.layout}
         self.n = self._factor.observations
         # An exact fit's residual is rounding error, which must not decide between models.
         self._floor = 1e-14 * np.abs(self._factor.triangle[:, -1]).max() or 1e-300
 
     def fit(self, terms: Sequence[Term]) -> _Model:
-        design, terms = self._found.design, sorted(terms, key=len)
+        design, terms = self._labelled.design, sorted(terms, key=len)
         if design.levels:  # a category's coding depends on the other terms
-            factor = self._found.factor(design.with_terms(terms))
+            factor = self._labelled.select(design.with_terms(terms))
         else:
-            factor = self._factor.select(
-                [*(j for t in terms for j in self._columns[t]), design.width]
-            )
-        solution = _core.solve(factor, design.formula.intercept, self._found.options.threads)
+            columns = [j for term in terms for j in self._columns[term]]
+            factor = self._factor.select([*columns, design.width])
+        solution = _core.solve(factor, design.formula.intercept, self._labelled.threads)
         return _Model(terms, solution.rank(), max(solution.residual_norm, self._floor))
 
-    def removals(self, model: _Model) -> list[tuple[Term, _Model]]:
+    def removals(self, model: _Model) -> list[_Move]:
         """A term stays while an interaction contains it."""
-        free = [t for t in model.terms if not any(set(t) < set(o) for o in model.terms if o[1:])]
-        return [(term, self.fit([t for t in model.terms if t != term])) for term in free]
+        interactions, moves = [set(term) for term in model.terms if len(term) > 1], []
+        for term in model.terms:
+            if not any(set(term) < other for other in interactions):
+                smaller = self.fit([other for other in model.terms if other != term])
+                moves.append(_Move(term, smaller, self._score(smaller, smaller, model)))
+        return moves
 
-    def additions(self, model: _Model) -> list[tuple[Term, _Model]]:
+    def additions(self, model: _Model) -> list[_Move]:
         """An interaction enters only after the terms that it contains."""
-        outside = [term for term in self._columns if term not in model.terms]
-        free = [t for t in outside if not t[1:] or not any(set(o) < set(t) for o in outside)]
-        fits = [(term, self.fit([*model.terms, term])) for term in free]
-        return [(term, larger) for term, larger in fits if model.rank < larger.rank < self.n]
+        outside, moves = [term for term in self._columns if term not in model.terms], []
+        for term in outside:
+            if len(term) == 1 or not any(set(other) < set(term) for other in outside):
+                if model.rank < (larger := self.fit([*model.terms, term])).rank < self.n:
+                    moves.append(_Move(term, larger, self._score(larger, model, larger)))
+        return moves
 
-    def information(self, model: _Model, cost: float) -> float:
+    def information(self, model: _Model) -> float:
         """As R's `extractAIC`."""
+        cost = {"aic": 2, "bic": math.log(self.n), "p": math.nan}[self._criterion]
         return self.n * (2 * math.log(model.residual_norm) - math.log(self.n)) + cost * model.rank
 
-    def p(self, small: _Model, large: _Model) -> float:
+    def _score(self, result: _Model, small: _Model, large: _Model) -> float:
+        if self._criterion != "p" or small.rank == large.rank:
+            return self.information(result)
         df = large.rank - small.rank, self.n - large.rank
         gain = max((small.residual_norm / large.residual_norm) ** 2 - 1, 0)
         return float(f_p(gain * df[1] / df[0], *df))
 
 
 def stepwise(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     criterion: str = "aic",
     direction: str = "both",
@@ -78,107 +94,135 @@ def stepwise(
     p_remove: float = 0.1,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> LeastSquaresFit:
-    """Add and remove one term at a time, as R's `step`. The fit has `terms` and `steps`.
+    """Add and remove one term at a time, as R's `step` does.
 
-    "forward" starts from no terms, and the other directions from all. All candidates use the rows
-    of the full model. The p-values of a model chosen this way are too small.
+    Every candidate uses the rows of the full model. The p-values of a model that was chosen this
+    way are too small.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        The full model, as in `ols`.
+    criterion : {"aic", "bic", "p"}, default "aic"
+        What decides each step.
+    direction : {"both", "backward", "forward"}, default "both"
+        "forward" starts from no terms, and the others from all.
+    p_enter, p_remove : float, default 0.05 and 0.1
+        With `criterion="p"`, a term enters below the first and leaves above the second.
+
+    Returns
+    -------
+    LeastSquaresFit
+        It has the chosen `terms`, and the table `steps`.
+
+    Examples
+    --------
+    >>> lineal.stepwise("mpg ~ weight + year + acceleration", auto, criterion="bic").terms
+    ['weight', 'year']
     """
     check_choice("criterion", criterion, ("aic", "bic", "p"))
     check_choice("direction", direction, ("both", "backward", "forward"))
     check_number("p_remove", p_remove, check_number("p_enter", p_enter, 0, 1), 1)
-    found = digest(
-        gather(X, y, intercept, degree, make_options(weights, counts, missing, threads, progress))
-    )
-    search = _Search(found)
-    cost = math.log(search.n) if criterion == "bic" else 2
-    model = search.fit([] if direction == "forward" else found.design.formula.terms)
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    factor = read_factor(data)
+    search = _Search(factor, criterion)
+    model = search.fit([] if direction == "forward" else data.formula.terms)
     if model.rank >= search.n and model.terms:
         raise DataError(
             'the full model has as many columns as rows; use direction="forward" or lasso'
         )
 
-    def next_move(model: _Model) -> tuple[Term, _Model, float] | None:
+    def next_move(model: _Model) -> _Move | None:
         removals = search.removals(model) if direction != "forward" else []
-        if idle := [move for move in removals if move[1].rank == model.rank]:
-            return *idle[-1], math.nan if criterion == "p" else search.information(
-                idle[-1][1], cost
-            )
+        if idle := [move for move in removals if move.model.rank == model.rank]:
+            return idle[-1]
         additions = search.additions(model) if direction != "backward" else []
         if criterion != "p":
-            moves = [(*move, search.information(move[1], cost)) for move in removals + additions]
-            best = min(moves, key=lambda move: move[2], default=None)
-            return best if best and best[2] < search.information(model, cost) - 1e-7 else None
-        worst = max(
-            ((t, m, search.p(m, model)) for t, m in removals), key=lambda m: m[2], default=None
-        )
-        if worst and worst[2] > p_remove:
+            best = min(removals + additions, key=lambda move: move.score, default=None)
+            return best if best and best.score < search.information(model) - 1e-7 else None
+        worst = max(removals, key=lambda move: move.score, default=None)
+        if worst and worst.score > p_remove:
             return worst
         # Tiny p-values underflow to a tie, which the better fit wins.
-        entering = [(t, m, search.p(model, m)) for t, m in additions]
-        best = min(entering, key=lambda move: (move[2], move[1].residual_norm), default=None)
-        return best if best and best[2] < p_enter else None
+        best = min(additions, key=lambda move: (move.score, move.model.residual_norm), default=None)
+        return best if best and best.score < p_enter else None
 
-    start = math.nan if criterion == "p" else search.information(model, cost)
-    steps, visited = (
-        [("start", "", model.rank, model.residual_norm**2, start)],
-        {frozenset(model.terms)},
-    )
-    while (move := next_move(model)) and frozenset(move[1].terms) not in visited:
-        action = "add" if len(move[1].terms) > len(model.terms) else "remove"
-        term, model, value = move
+    steps = [("start", "", model.rank, model.residual_norm**2, search.information(model))]
+    visited = {frozenset(model.terms)}
+    while (move := next_move(model)) and frozenset(move.model.terms) not in visited:
+        action = "add" if len(move.model.terms) > len(model.terms) else "remove"
+        model = move.model
         visited.add(frozenset(model.terms))
-        steps.append((action, term_name(term), model.rank, model.residual_norm**2, value))
-    table = dict(zip(("action", "term", "rank", "rss", "criterion"), map(list, zip(*steps))))
-    fit = fit_digest(found, found.design.with_terms(model.terms), _steps=table)
-    warn_aliased(fit)
+        steps.append((action, term_name(move.term), model.rank, model.residual_norm**2, move.score))
+    chosen = fit_factor(data, factor, factor.design.with_terms(model.terms))
+    chosen.steps = dict(zip(("action", "term", "rank", "rss", "criterion"), map(list, zip(*steps))))
+    warn_aliased(fit := LeastSquaresFit(chosen))
     return fit
 
 
 def best_subsets(
-    X: Any,
-    y: Any = None,
+    X: Predictors,
+    y: Responses = None,
     *,
     max_size: int | None = None,
     intercept: bool = True,
     degree: int = 1,
-    weights: Any = None,
-    counts: Any = None,
+    weights: Side = None,
+    counts: Side = None,
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Table:
-    """For each size, the terms with the least RSS. `cp` and `bic` are those of `leaps`."""
-    found = digest(
-        gather(X, y, intercept, degree, make_options(weights, counts, missing, threads, progress))
-    )
-    layout, factor = found.design.layout, found.factor()
+    """Find the terms with the least RSS for each number of terms, by an exact search.
+
+    Parameters
+    ----------
+    X, y, intercept, degree, weights, counts, missing, threads, progress
+        The full model, as in `ols`, with up to 50 terms.
+    max_size : int, optional
+        The most terms in a subset.
+
+    Returns
+    -------
+    table
+        `size`, `terms`, `rss`, `adj_r2`, `cp` and `bic`. The last two are those of R's `leaps`.
+
+    Examples
+    --------
+    >>> list(lineal.best_subsets("mpg ~ . - name", auto, max_size=2)["terms"][1])
+    ['weight', 'year']
+    """
+    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
+    labelled = read_factor(data)
+    layout, factor = labelled.design.layout, labelled.select()
     if len(layout) > MAX_SUBSET_TERMS:
         raise DataError(
             f"best_subsets takes at most {MAX_SUBSET_TERMS} terms, not {len(layout):,}. "
             "Use stepwise or lasso"
         )
-    size = (
-        len(layout) if max_size is None else min(check_whole("max_size", max_size, 1), len(layout))
+    size = min(
+        len(layout), MAX_SUBSET_TERMS if max_size is None else check_whole("max_size", max_size, 1)
     )
-    intercept, n = found.design.formula.intercept, factor.observations
-    full = _core.solve(factor, intercept, found.options.threads)
+    intercept, n = data.formula.intercept, factor.observations
+    full = _core.solve(factor, intercept, data.threads)
     subsets = _core.best_subsets(factor, [list(part.columns) for part in layout], intercept, size)
-    norms, ranks = (np.array([subset[part] for subset in subsets], float) for part in (1, 2))
+    norms = np.array([norm for _, norm, _ in subsets])
+    ranks = np.array([rank for _, _, rank in subsets], float)
     unexplained = ratio(norms, full.total_norm) ** 2
     with np.errstate(divide="ignore"):
         bic = n * np.log(unexplained) + ranks * math.log(n)
     columns = {
         "size": np.arange(1, size + 1),
-        "terms": [[term_name(layout[j].term) for j in sorted(subset[0])] for subset in subsets],
+        "terms": [[term_name(layout[j].term) for j in sorted(chosen)] for chosen, _, _ in subsets],
         "rss": norms**2,
         "adj_r2": 1 - ratio(unexplained * (n - intercept), np.where(n > ranks, n - ranks, np.nan)),
         "cp": ratio(norms, full.sigma()) ** 2 - n + 2 * ranks,
         "bic": bic,
     }
-    return make_table(columns, bool(found.data and found.data.source.is_pandas))
+    return make_table(columns, data.source.is_pandas)

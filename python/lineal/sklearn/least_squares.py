@@ -1,153 +1,216 @@
 """LinearRegression, Ridge and RidgeCV."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
 from sklearn import linear_model
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils import Tags
 
-from lineal.common import Array, lazy
-from lineal.fitting.digest import Snapshot, digest
-from lineal.fitting.observations import Observations
-from lineal.fitting.options import Options
-from lineal.models.accumulator import Accumulator
-from lineal.models.least_squares import fit_digest, fit_least_squares
+from lineal import _core
+from lineal.common import Array, Matrix, Vector, lazy
+from lineal.design import ModelData, RowCounts
+from lineal.factors import LabelledFactor, read_factor
+from lineal.factors.columns import FactorColumns
+from lineal.models.accumulator import Accumulator, accumulator_of
+from lineal.models.arguments import model_data
+from lineal.models.least_squares import fit_arrays, fit_factor
 from lineal.models.many import fit_many
-from lineal.models.penalty import Penalty, fit_at
-from lineal.models.spectrum import Spectrum
-from lineal.models.training import Training, training_data
-from lineal.results.fit import Fit
-from lineal.sklearn.base import Estimator
-from lineal.sources.arrays import is_sparse
+from lineal.models.penalized import fit_at, read_problem
+from lineal.results.least_squares import LeastSquaresFit
+from lineal.results.model import FittedModel, LeastSquaresModel
+from lineal.results.penalized import PenalizedFit
+from lineal.sklearn.base import Estimator, Samples
+from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty
+from lineal.solvers.ridge import RidgeSvd
+from lineal.sources import is_sparse
 
 # Beyond this many multiplications, sparse input is not worth making dense for a QR.
 _MAX_DENSE_WORK = 2e8
 
 
-def _ridge(training: Training, alpha: float, positive: bool = False) -> Fit:
+def _ridge(
+    data: ModelData, alpha: float, positive: bool = False, problem: PenalizedProblem | None = None
+) -> PenalizedFit:
     """scikit-learn's alpha is not divided by the number of rows."""
-    penalty = Penalty.checked(training.design.width, 0, None, positive)
-    return fit_at(training, penalty, alpha / training.whole.scaling.weight)
+    problem = problem or read_problem(data, False, is_ridge=True)
+    solver = PenalizedSolver(Penalty.checked(problem.matrix.design.width, 0), Constraints(positive))
+    return fit_at(data, problem, solver, alpha / problem.scaling.weight)
 
 
-def _training(data: Observations | Snapshot) -> Training:
-    return training_data(data, None, standardize=False, prefers_factor=True)
+def _rows_behind(model: FittedModel) -> Accumulator:
+    if model.factor is None:
+        raise ValueError(
+            "partial_fit cannot continue a fit to wide or sparse data; use it throughout"
+        )
+    formula, factors, count = (
+        model.design.formula,
+        _core.Factors([model.factor]),
+        int(model.factor.rows),
+    )
+    columns = FactorColumns(formula.numeric_keys, {})
+    return accumulator_of(LabelledFactor(formula, factors, columns, None, RowCounts(count), count))
 
 
 class _Incremental(Estimator):
-    def _solve(self, targets: list[Any], is_matrix: bool) -> None:
+    def _solve(self, targets: list[ModelData], is_matrix: bool) -> None:
         raise NotImplementedError
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows to all earlier ones. The result is that of one fit to them all."""
+    def _results(self) -> list[Any]:
+        return self.result_ if isinstance(self.result_, list) else [self.result_]
+
+    def partial_fit(self, X: Matrix, y: Vector, sample_weight: Vector | None = None) -> Self:
+        """Add rows to all earlier ones. The result is that of one fit to them all.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn.
+
+        Returns
+        -------
+        self
+        """
         is_first = "coef_" not in self.__dict__
-        with self._checked(X, y, sample_weight, is_first) as (X, y, options):
-            columns = [y] if y.ndim == 1 else list(y.T)
-            before = [None] * len(columns) if is_first else self._rows_so_far()
-            if len(before) != len(columns):
-                raise ValueError(
-                    f"y has {len(columns)} targets, but the earlier rows had {len(before)}"
-                )
-            added = [
-                Accumulator(intercept=self.fit_intercept).add(X, c, weights=options.weights)
-                for c in columns
+        with self._checked(X, y, sample_weight, is_first) as (
+            matrix,
+            response,
+            weights,
+            intercept,
+            _,
+        ):
+            columns = response.reshape(len(response), -1).T
+            stream = [
+                Accumulator(intercept=intercept).add(matrix, c, weights=weights) for c in columns
             ]
-            stream = [new if old is None else old.merge(new) for old, new in zip(before, added)]
-            self._solve([accumulator.snapshot() for accumulator in stream], y.ndim > 1)
+            if not is_first:
+                before = self.__dict__.get("_stream") or [
+                    _rows_behind(f.model) for f in self._results()
+                ]
+                if len(before) != len(stream):
+                    raise ValueError(
+                        f"y has {len(stream)} targets, but earlier rows had {len(before)}"
+                    )
+                stream = [old.merge(new) for old, new in zip(before, stream)]
+            self._solve(
+                [model_data(accumulator, None) for accumulator in stream], response.ndim > 1
+            )
             self._stream = stream
         return self
 
-    def _rows_so_far(self) -> list[Any]:
-        if "_stream" in self.__dict__:
-            return self._stream
-        results = self.result_ if isinstance(self.result_, list) else [self.result_]
-        if any(fit._factor is None for fit in results):
-            raise ValueError(
-                "partial_fit cannot continue a fit to wide or sparse data; use it from the start"
-            )
-        return [Accumulator.holding(fit._design.formula, fit._factor) for fit in results]
-
 
 class LinearRegression(_Incremental, linear_model.LinearRegression):
-    """Least squares. Where columns are dependent, `coef_` is the solution of least norm."""
+    """Least squares. Where columns are dependent, `coef_` is the solution of least norm.
 
-    def _fit(self, X: Any, y: Array, options: Options) -> None:
+    Parameters
+    ----------
+    **parameters
+        Those of `sklearn.linear_model.LinearRegression`.
+
+    Attributes
+    ----------
+    result_ : Fit or list of Fit
+        The lineal fit, without its rows. The other attributes are scikit-learn's.
+
+    Examples
+    --------
+    >>> from lineal.sklearn import LinearRegression
+    >>> x = np.arange(20.0)
+    >>> LinearRegression().fit(x[:, None], 1 + 2 * x).coef_.round(1)
+    array([2.])
+    """
+
+    def _fit(self, samples: Samples) -> None:
+        X, y, weights, intercept, threads = samples
         count, width = X.shape
         if (
             self.positive
             or width > max(count, 64)
             or (is_sparse(X) and count * width**2 > _MAX_DENSE_WORK)
         ):
-            self._store(
-                [
-                    _ridge(_training(data), 0, self.positive)
-                    for data in self._targets(X, y, options)
-                ],
-                y.ndim > 1,
-            )
+            self._solve_as_ridge(samples.targets(), y.ndim > 1)
         elif y.ndim > 1:
-            self._store_least_norm(fit_many(X, y, self.fit_intercept, 1, options), True)
+            (data,) = samples._replace(y=np.zeros(count)).targets()
+            self._store_least_norm(fit_many(data, X, 1, y), True)
+        elif weights is None and (model := fit_arrays(X, y, intercept, 1, threads)):
+            self._store_least_norm([model], False)
         else:
-            self._store_least_norm([fit_least_squares(self._targets(X, y, options)[0])], False)
+            self._solve(samples.targets(), False)
 
-    def _solve(self, targets: list[Any], is_matrix: bool) -> None:
+    def _solve(self, targets: list[ModelData], is_matrix: bool) -> None:
         if self.positive:
-            self._store([_ridge(_training(data), 0, True) for data in targets], is_matrix)
-        else:
-            self._store_least_norm([fit_digest(digest(data)) for data in targets], is_matrix)
+            return self._solve_as_ridge(targets, is_matrix)
+        self._store_least_norm([fit_factor(data, read_factor(data)) for data in targets], is_matrix)
 
-    def _store_least_norm(self, fits: Any, is_matrix: bool) -> None:
-        is_aliased = fits[0]._solution.num_aliased() > 0
-        self._store(
-            fits,
-            is_matrix,
-            [fit._estimate.least_norm_plane() for fit in fits] if is_aliased else None,
-        )
-        self.rank_ = fits[0].rank - self.fit_intercept
-        self.__dict__.pop("singular_", None)
-
-    def _store(self, *arguments: Any) -> None:
+    def _solve_as_ridge(self, targets: list[ModelData], is_matrix: bool) -> None:
+        self._store(fits := [_ridge(data, 0, self.positive) for data in targets], is_matrix)
         self.__dict__.pop("rank_", None)
-        super()._store(*arguments)
+        self.__dict__.pop("singular_", None)
+        self._warn_if_short(fits)
+
+    def _store_least_norm(self, models: list[LeastSquaresModel], is_matrix: bool) -> None:
+        solution = models[0].estimate.solution
+        planes = (
+            [m.estimate.least_norm_predictor() for m in models] if solution.num_aliased() else []
+        )
+        self._store([LeastSquaresFit(model) for model in models], is_matrix, planes)
+        self.rank_ = solution.rank() - self.fit_intercept
+        self.__dict__.pop("singular_", None)
 
     @lazy
     def singular_(self) -> Array:
         """The singular values of the centred X, worked out only if asked for."""
-        result = self.result_[0] if isinstance(self.result_, list) else self.result_
-        if (factor := result._factor) is None:
+        if (factor := self._results()[0].model.factor) is None:
             raise AttributeError("singular_ is not kept for wide or sparse data")
         means = factor.means_high * np.sqrt(factor.weights[0]) * (not self.fit_intercept)
-        return np.linalg.svd(np.vstack([factor.triangle, means])[:, :-1], compute_uv=False)[
-            : int(factor.rows)
-        ]
+        values = np.linalg.svd(np.vstack([factor.triangle, means])[:, :-1], compute_uv=False)
+        return values[: int(factor.rows)]
 
 
 class Ridge(_Incremental, linear_model.Ridge):
-    """Ridge regression, solved directly whichever `solver` is named."""
+    """Ridge regression, solved directly whichever `solver` is named.
 
-    def _fit(self, X: Any, y: Array, options: Options) -> None:
-        self._solve(self._targets(X, y, options), y.ndim > 1)
+    Parameters
+    ----------
+    **parameters
+        Those of `sklearn.linear_model.Ridge`.
 
-    def _solve(self, targets: list[Any], is_matrix: bool) -> None:
+    Attributes
+    ----------
+    result_ : Fit or list of Fit
+        The lineal fit, without its rows. The other attributes are scikit-learn's.
+
+    Examples
+    --------
+    >>> from lineal.sklearn import Ridge
+    >>> x = np.arange(20.0)
+    >>> Ridge(alpha=35).fit(x[:, None], 1 + 2 * x).coef_.round(1)
+    array([1.9])
+    """
+
+    def _fit(self, samples: Samples) -> None:
+        self._solve(samples.targets(), samples.y.ndim > 1)
+
+    def _solve(self, targets: list[ModelData], is_matrix: bool) -> None:
         alphas = np.ravel(self.alpha).tolist()
         if len(alphas) not in (1, len(targets)):
             raise ValueError(f"there are {len(alphas)} penalties for {len(targets)} targets")
         alphas *= len(targets) // len(alphas)
-        fits = [
-            _ridge(_training(data), float(alpha), self.positive)
-            for data, alpha in zip(targets, alphas)
-        ]
+        fits = [_ridge(data, float(alpha), self.positive) for data, alpha in zip(targets, alphas)]
         self._store(fits, len(fits) > 1)
         if is_matrix and self.fit_intercept:
             self.intercept_ = np.atleast_1d(self.intercept_)
-        self.n_iter_, self.solver_ = np.array([max(1, fit.sweeps) for fit in fits]), "qr"  # type: ignore[attr-defined]
+        self.n_iter_, self.solver_ = np.array([max(1, fit.sweeps) for fit in fits]), "qr"
+        self._warn_if_short(fits)
 
 
 class _Given:
     """Lets a scorer score predictions that are already made."""
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         return linear_model.LinearRegression().__sklearn_tags__()
 
     def predict(self, values: Array) -> Array:
@@ -155,72 +218,87 @@ class _Given:
 
 
 class RidgeCV(Estimator, linear_model.RidgeCV):
-    """Ridge regression with alpha chosen by exact leave-one-out, or by `cv`."""
+    """Ridge regression with alpha chosen by exact leave-one-out, or by `cv`.
 
-    def _fit(self, X: Any, y: Array, options: Options) -> None:
+    Parameters
+    ----------
+    **parameters
+        Those of `sklearn.linear_model.RidgeCV`.
+
+    Attributes
+    ----------
+    result_ : Fit or list of Fit
+        The lineal fit, without its rows. The other attributes are scikit-learn's.
+
+    Examples
+    --------
+    >>> from lineal.sklearn import RidgeCV
+    >>> x = np.arange(20.0)
+    >>> RidgeCV().fit(x[:, None], 1 + 2 * x).coef_.round(1)
+    array([2.])
+    """
+
+    def _fit(self, samples: Samples) -> None:
         alphas = np.atleast_1d(np.asarray(self.alphas, float))
         if (alphas < 0).any() or (self.cv is None and (alphas == 0).any()):
             raise ValueError("alphas must be above 0")
         if self.cv is not None and (self.store_cv_results or self.alpha_per_target):
             raise ValueError("store_cv_results and alpha_per_target need cv=None")
-        if self.cv is None and is_sparse(X):
-            X = X.toarray()
-        trainings = [_training(data) for data in self._targets(X, y, options)]
+        if self.cv is None and is_sparse(samples.X):
+            samples = samples._replace(X=samples.X.toarray())
+        targets = samples.targets()
+        problems = [read_problem(data, False, is_ridge=True) for data in targets]
+        keywords = {} if samples.weights is None else {"sample_weight": samples.weights}
         if self.cv is None:
-            scores = self._leave_one_out_scores(trainings, y, alphas, options.weights)
+            scores = self._leave_one_out_scores(problems, samples, alphas, keywords)
         else:
-            search = GridSearchCV(
-                Ridge(fit_intercept=self.fit_intercept),
-                {"alpha": alphas},
-                cv=self.cv,
-                scoring=self.scoring,
-                refit=False,
-            )
-            weights = {} if options.weights is None else {"sample_weight": options.weights}
-            scores = np.nan_to_num(
-                search.fit(X, y, **weights).cv_results_["mean_test_score"], nan=-np.inf
-            )
+            ridge, grid = Ridge(fit_intercept=self.fit_intercept), {"alpha": alphas}
+            search = GridSearchCV(ridge, grid, cv=self.cv, scoring=self.scoring, refit=False)
+            scores = search.fit(samples.X, samples.y, **keywords).cv_results_["mean_test_score"]
+            scores = np.nan_to_num(scores, nan=-np.inf)
         self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
-        chosen = np.broadcast_to(self.alpha_, len(trainings))
-        self._store(
-            [_ridge(each, alpha) for each, alpha in zip(trainings, chosen)], len(trainings) > 1
-        )
+        chosen = zip(targets, np.broadcast_to(self.alpha_, len(targets)), problems)
+        fits = [_ridge(data, alpha, False, problem) for data, alpha, problem in chosen]
+        self._store(fits, len(fits) > 1)
+        self._warn_if_short(fits)
 
     def _leave_one_out_scores(
-        self, trainings: list[Any], y: Array, alphas: Array, weights: Any
+        self,
+        problems: list[PenalizedProblem],
+        samples: Samples,
+        alphas: Array,
+        keywords: dict[str, Array],
     ) -> Array:
         """By alpha; by target and alpha where each target gets its own."""
-        is_separate = self.alpha_per_target and len(trainings) > 1
-        scaled = alphas / trainings[0].whole.scaling.weight
-        pairs = [
-            (Spectrum(each.whole, np.ones(each.design.width)), each.block) for each in trainings
-        ]
-        if self.scoring is None and not self.store_cv_results:
-            scores = -np.array(
-                [spectrum.leave_one_out_rss(block, scaled) for spectrum, block in pairs]
-            ) / len(y)
-            return scores if is_separate else scores.mean(axis=0)
-        errors = np.stack(
-            [block.spread(s.leave_one_out_residuals(block, scaled)) for s, block in pairs], axis=1
-        )
-        truth = y.reshape(len(y), -1)
+        per_row, sums, each_target = self.scoring is not None or self.store_cv_results, [], []
+        for problem in problems:
+            design, batch = problem.matrix.design, problem.matrix.batch
+            assert batch is not None  # the rows are dense, and in memory
+            svd, rows = RidgeSvd(problem, np.ones(design.width)), design.encode(batch).rows
+            total, errors = svd.leave_one_out(rows, alphas / problem.scaling.weight, per_row)
+            sums.append(total)
+            each_target.append(batch.spread(errors) if per_row else errors)
+        errors, truth = np.stack(each_target, axis=1), samples.y.reshape(len(samples.y), -1)
+        is_separate = self.alpha_per_target and len(problems) > 1
         if self.scoring is None:
-            results = errors**2 * (1 if weights is None else weights[:, None, None])
-            scores = -results.mean(axis=0 if is_separate else (0, 1))
+            scores = -np.array(sums) / len(truth)
+            results = (
+                errors**2
+                if samples.weights is None or not per_row
+                else (errors.T**2 * samples.weights).T
+            )
         else:
             results, scorer = truth[:, :, None] - errors, check_scoring(self, self.scoring)
-            keywords = {} if weights is None else {"sample_weight": weights}
-            targets = range(truth.shape[1]) if is_separate or truth.shape[1] == 1 else [slice(None)]
+            parts = range(len(problems)) if is_separate or len(problems) == 1 else [slice(None)]
             scores = np.array(
                 [
                     [
-                        scorer(_Given(), results[:, t, a], truth[:, t], **keywords)
-                        for a in range(len(alphas))
+                        scorer(_Given(), own, truth[:, t], **keywords)
+                        for own in np.moveaxis(results[:, t], -1, 0)
                     ]
-                    for t in targets
+                    for t in parts
                 ]
             )
-            scores = scores if is_separate else scores[0]
         if self.store_cv_results:
-            self.cv_results_ = results if y.ndim > 1 else results[:, 0]
-        return scores
+            self.cv_results_ = results if samples.y.ndim > 1 else results[:, 0]
+        return scores if is_separate else scores.mean(axis=0)

@@ -5,16 +5,15 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from lineal.common import Array
+from lineal.common import Array, Sparse
 from lineal.errors import DataError
-from lineal.sources.batch import Batch, Request, row_number
+from lineal.sources.alignment import check_aligned
+from lineal.sources.batch import Batch, Request, located
 from lineal.sources.columns import read_column
-from lineal.sources.source import Source, numbered
+from lineal.sources.source import MissingColumn, Source, numbered
 from lineal.sources.values import as_array, from_numpy, is_instance
-from lineal.sources.values import is_sparse as is_sparse
 
 RESPONSE = "y"
-_FLOAT64 = np.dtype(np.float64)
 _VALUES_PER_DENSE_BLOCK = 1 << 21
 
 
@@ -26,15 +25,6 @@ def column_names(width: int) -> list[str]:
 def is_plain(values: object) -> TypeGuard[Array]:
     """Whether it is an array of real numbers that the core can read as it is."""
     return type(values) is np.ndarray and values.dtype.kind in "fiub" and values.dtype.isnative
-
-
-def are_plain(X: Any, y: Any) -> bool:
-    return (
-        type(X) is type(y) is np.ndarray
-        and X.dtype is y.dtype is _FLOAT64
-        and X.ndim == 2
-        and y.ndim == 1
-    )
 
 
 def as_matrix(values: object) -> Array:
@@ -56,30 +46,33 @@ def as_matrix(values: object) -> Array:
 class _MatrixColumns(dict[Request, Array]):
     """Views of single columns, made only when asked for."""
 
-    __slots__ = ("matrix", "response")
-    matrix: Array
-    response: Any
+    def __init__(self, matrix: Array, response: Array | None) -> None:
+        self._matrix = matrix
+        if response is not None:
+            self[Request(RESPONSE, "number")] = response
 
     def __missing__(self, request: Request) -> Array:
-        column = self.response if request[0] == RESPONSE else self.matrix[:, int(request[0][1:])]
-        column = self[request] = read_column(column, *request)
+        if request.name == RESPONSE:
+            raise MissingColumn(RESPONSE, column_names(self._matrix.shape[1]))
+        column = self[request] = read_column(self._matrix[:, int(request.name[1:])], *request)
         return column
 
 
 def matrix_batch(matrix: Array, response: Array | None) -> Batch:
-    columns = _MatrixColumns()
-    columns.matrix, columns.response = matrix, response
-    return Batch(columns, len(matrix), row_number, matrix, response)
+    """All the rows of a dense matrix."""
+    return Batch(_MatrixColumns(matrix, response), len(matrix), matrix=matrix)
 
 
 class MatrixSource(Source):
+    """A dense matrix, whose columns are `x0`, `x1` and so on, and its response `y`."""
+
     in_memory = True
     is_matrix = True
 
-    def __init__(self, matrix: Any, response: Array | None) -> None:
+    def __init__(self, matrix: "Array | Sparse", response: Array | None) -> None:
         if response is not None and len(response) != matrix.shape[0]:
-            raise DataError(f"X has {matrix.shape[0]:,} rows but y has {len(response):,}")
-        self.matrix = matrix
+            check_aligned({"X": matrix, "y": response})
+        self.matrix: Any = matrix
         self.response = response
 
     def names(self) -> list[str]:
@@ -92,16 +85,13 @@ class MatrixSource(Source):
 class SparseSource(MatrixSource):
     """Solvers that exploit sparsity use `matrix`. All others see it a dense block at a time."""
 
-    def __init__(self, matrix: Any, response: Array | None) -> None:
+    def __init__(self, matrix: "Sparse", response: Array | None) -> None:
         if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
             raise DataError("a sparse X must be a 2-D matrix of real numbers")
         if matrix.format not in ("csr", "csc") or not matrix.has_canonical_format:
             matrix = matrix.tocsr(copy=True)
             matrix.sum_duplicates()
         super().__init__(matrix, response)
-
-    def is_dense_block(self) -> bool:
-        return False
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
         return numbered(self._dense_blocks())
@@ -112,6 +102,4 @@ class SparseSource(MatrixSource):
         for start in range(0, max(1, matrix.shape[0]), step):
             rows = slice(start, start + step)
             response = None if self.response is None else self.response[rows]
-            batch = matrix_batch(matrix[rows].toarray(), response)
-            batch.locate = lambda row, start=start: f"row {start + row}"  # type: ignore[misc]
-            yield batch
+            yield located(matrix_batch(matrix[rows].toarray(), response), start)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lineal.common import Array
 from lineal.errors import DataError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # How a column is wanted: as the source sees fit, as numbers, as labels, or untouched.
 Role: TypeAlias = Literal["auto", "number", "label", "raw"]
@@ -37,6 +40,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def has_gaps(self) -> bool:
+        """Whether some row has no label."""
+        return bool(self.codes.min(initial=0) < 0)
+
     def recoded(self, new_codes: Array | Sequence[int], missing: int = -1) -> Array:
         """Each row's entry of `new_codes`, which has one per name."""
         return np.append(np.asarray(new_codes, np.int32), np.int32(missing)).take(self.codes)
@@ -57,44 +64,36 @@ class Labels:
         )
 
 
-def row_number(row: int) -> str:
-    """How messages place a row that has no line."""
-    return f"row {row}"
-
-
+@dataclass(slots=True)
 class Batch:
     """Consecutive rows. A numeric column is an array in which NaN is missing."""
 
-    __slots__ = ("columns", "count", "fraction", "index", "locate", "matrix", "response", "start")
+    columns: Mapping[Request, Any]  # arrays or `Labels`, as each request's role says
+    count: int
+    locate: Callable[[int], str] = "row {}".format  # words for where a row is in the source
+    matrix: Array | None = None  # all the predictors at once, if they came as one array
+    start: int = 0  # the number of rows before these, in the source or its partition
+    fraction: float | None = None  # of the source read so far
+    index: "pd.Index | None" = None
 
-    def __init__(
-        self,
-        columns: Mapping[Request, Any],
-        count: int,
-        locate: Callable[[int], str] = row_number,
-        matrix: Array | None = None,
-        response: Array | None = None,
-    ) -> None:
-        self.columns = columns
-        self.count = count
-        self.locate = locate  # words for where a row of this batch is in the source
-        self.matrix = matrix  # all the predictors at once, if they came as one array
-        self.response = response  # the y that came with that array
-        self.start = 0  # the number of rows before these, in the source or its partition
-        self.fraction: float | None = None  # of the source read so far
-        self.index: Any = None  # of a pandas frame
-
-    def side_column(self, given: Any, what: str, role: Role = "number") -> Any:
-        """These rows of weights, counts or groups, given as a column's name or for all rows."""
-        if given is None or isinstance(given, str):
-            return None if given is None else self.columns[Request(given, role)]
+    def side_column(self, given: str | Array | Labels, what: str, role: Role) -> Any:
+        """These rows of weights or the like, given as a column's name or for all the rows."""
+        if isinstance(given, str):
+            return self.columns[Request(given, role)]
         part = given[self.start : self.start + self.count]
         if len(part) != self.count:
-            raise DataError(f"{what} has {len(given):,} values, but the data has more rows")
+            raise DataError(f"{what} has {len(given):,} rows, but the data has more")
         return part
 
     def take(self, rows: Array) -> "Batch":
+        """Some of the rows, which keep their places in messages."""
         columns = {request: values[rows] for request, values in self.columns.items()}
-        batch = Batch(columns, len(rows), lambda row: self.locate(int(rows[row])))
-        batch.fraction = self.fraction
-        return batch
+        return Batch(
+            columns, len(rows), lambda row: self.locate(int(rows[row])), None, 0, self.fraction
+        )
+
+
+def located(batch: Batch, first_row: int, where: str = "") -> Batch:
+    """Set how messages place the batch's rows."""
+    batch.locate = lambda row: f"row {first_row + row}{where}"
+    return batch

@@ -8,8 +8,7 @@ import numpy as np
 
 from lineal.common import Array, T, lazy
 from lineal.errors import DataError
-from lineal.sources.batch import Batch, Request
-from lineal.sources.frames import located
+from lineal.sources.batch import Batch, Request, located
 from lineal.sources.source import Source, numbered
 
 

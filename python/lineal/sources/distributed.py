@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lineal.common import Cascade, T
-from lineal.sources.batch import Batch, Request
-from lineal.sources.frames import TableSource, located
+from lineal.sources.batch import Batch, Request, located
+from lineal.sources.frames import TableSource
 from lineal.sources.source import MissingColumn, Source, numbered
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 from lineal.common import Array, Frame, lazy
 from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned
-from lineal.sources.batch import Batch, Request
+from lineal.sources.batch import Batch, Request, located
 from lineal.sources.columns import read_column
 from lineal.sources.source import MissingColumn, Source, numbered
 from lineal.sources.values import is_instance
@@ -89,12 +89,6 @@ class TableSource(Source):
         if self.is_pandas:
             batch.index = self.table.index
         return batch
-
-
-def located(batch: Batch, first_row: int, where: str = "") -> Batch:
-    """Set how messages place the batch's rows."""
-    batch.locate = lambda row: f"row {first_row + row}{where}"
-    return batch
 
 
 class LazySource(Source):

@@ -76,10 +76,21 @@ def atomic_file(path: FilePath) -> Iterator[IO[bytes]]:
         raise
 
 
-def write_csv(
+def write_frames(frames: Iterator[pl.DataFrame], out: FilePath | IO[bytes]) -> None:
+    """Write Polars frames as one file, in the format that its name shows."""
+    if not isinstance(out, str | os.PathLike):
+        return _write_csv(frames, out)
+    name = os.fspath(out).lower()
+    with atomic_file(out) as file:
+        if name.endswith((".parquet", ".pq")):
+            return _write_parquet(frames, file)
+        return _write_csv(frames, file, "\t" if ".tsv" in name[-7:] else ",", name.endswith(".gz"))
+
+
+def _write_csv(
     frames: Iterator[pl.DataFrame], file: IO[bytes], separator: str = ",", compressed: bool = False
 ) -> None:
-    """Write Polars frames as one CSV file, in which text stays text in a spreadsheet."""
+    """Text stays text in a spreadsheet."""
     import polars as pl
 
     def defused(series: pl.Series) -> pl.Series:
@@ -102,8 +113,7 @@ def write_csv(
             rest = rest[file.write(rest) :]
 
 
-def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
-    """Stream Polars frames to one Parquet file."""
+def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     from polars.io.plugins import register_io_source
 
     first = next(frames)

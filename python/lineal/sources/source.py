@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from lineal.common import Cascade, FilePath, Frame, T
 from lineal.errors import DataError, Hint
@@ -65,10 +65,6 @@ class Source:
             cascade = cascade.pushed(step(batch))
         return cascade.total()
 
-    def is_dense_block(self) -> bool:
-        """True if all the rows come as one batch that is already in memory."""
-        return self.in_memory
-
     def require_repeatable(self, work: str) -> None:
         """Refuse `work`, as a message names it, unless the rows can be read again."""
         if not self.is_repeatable:
@@ -76,6 +72,18 @@ class Source:
                 f"{work} needs another pass over the rows, but this source can be read only once. ",
                 Hint("Use a file, a table or a list of tables", "Use a file"),
             )
+
+
+class NoRows(Source):
+    """What is left of the data in an accumulator, or in a fit that was saved."""
+
+    is_repeatable = False
+
+    def batches(self, requests: Sequence[Request]) -> NoReturn:
+        self.require_repeatable("this model")
+
+    def require_repeatable(self, work: str) -> NoReturn:
+        raise DataError(f"{work} needs the rows, which an accumulator does not keep")
 
 
 def numbered(batches: Iterator[Batch]) -> Iterator[Batch]:

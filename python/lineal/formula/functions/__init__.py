@@ -1,3 +1,3 @@
 """What a formula can compute, one class per function. Defining the class registers it."""
 
-from lineal.formula.functions import categories, elementwise, polynomials, rescaling  # noqa: F401
+from lineal.formula.functions import categories, elementwise, polynomials, rescaling

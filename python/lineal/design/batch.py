@@ -1,0 +1,133 @@
+"""One batch as a formula sees it: its variables' values, and which of its rows are used."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array, Number
+from lineal.formula import Formula, Product, Variable
+from lineal.metrics import ErrorSums
+from lineal.sources import Batch, Labels, Request
+
+PerRow = TypeVar("PerRow")
+
+
+class RowCounts(NamedTuple):
+    """The rows used, with their repeats, and those dropped, in all and by column."""
+
+    n: int = 0
+    n_dropped: int = 0
+    dropped: Mapping[str, int] = {}
+
+    def merge(self, other: "RowCounts") -> "RowCounts":
+        """Of both sets of rows."""
+        dropped = Counter(self.dropped) + Counter(other.dropped) if other.dropped else self.dropped
+        return RowCounts(self.n + other.n, self.n_dropped + other.n_dropped, dict(dropped))
+
+
+class Input(NamedTuple):
+    """Something that was read for each row."""
+
+    values: Array | Labels
+    is_required: bool = True  # a gap in it makes the row missing
+    is_column: bool = True  # of the data, rather than an array passed beside it
+
+
+class DesignBatch(NamedTuple):
+    """Immutable. Arrays have a value for every raw row, and `used` picks out those that count."""
+
+    raw: Batch
+    formula: Formula
+    matrix: Array | None  # all the predictors, where they are just the columns of one matrix
+    values: Mapping[Variable, list[Product] | Labels]  # of the predictors, where they are not
+    response: Product  # empty for rows to predict
+    inputs: Mapping[str, Input]
+    threads: int
+    weights: Array | None = None
+    counts: Array | None = None
+    clusters: Labels | None = None
+    folds: Labels | None = None
+    keys: tuple[Labels, ...] = ()
+    kept: Array | None = None  # the rows used, or None for all
+    gaps: Mapping[str, Array] | None = None  # the dropped rows by input, once they were looked for
+    rows: _core.Rows = _core.Rows([], 0, None, None, 0)  # the used rows, once a design encodes them
+
+    def value(self, variable: Variable) -> list[Product] | Labels:
+        """A predictor's columns or levels."""
+        if self.matrix is None:
+            return self.values[variable]
+        return [(self.raw.columns[Request(variable.name, "number")],)]
+
+    def used(self, values: PerRow) -> PerRow:
+        """The entries of the used rows."""
+        return values if self.kept is None or values is None else values[self.kept]  # type: ignore[index]
+
+    def spread(self, values: Array, fill: float = 0) -> Array:
+        """The reverse of `used`."""
+        if self.kept is None:
+            return values
+        full = np.full((self.raw.count, *values.shape[1:]), fill, values.dtype)
+        full[self.kept] = values
+        return full
+
+    def num_used(self) -> int:
+        """Without their repeats."""
+        return self.raw.count if self.kept is None else len(self.kept)
+
+    def used_weights(self) -> Number:
+        """The precision weights of the used rows, or 1."""
+        return 1.0 if self.weights is None else self.used(self.weights).astype(float, copy=False)
+
+    def used_counts(self) -> Number:
+        """The repeats of the used rows, or 1."""
+        return 1.0 if self.counts is None else self.used(self.counts).astype(float, copy=False)
+
+    def total_weights(self) -> Number:
+        """Weight times count."""
+        return self.used_weights() * self.used_counts()
+
+    def used_response(self) -> Array:
+        """In float64."""
+        values = [self.used(factor).astype(float, copy=False) for factor in self.response]
+        return values[0] if len(values) == 1 else np.prod(values, axis=0)
+
+    def is_dropped(self) -> Array:
+        """For each raw row, whether it has a missing value."""
+        flags = np.zeros(self.raw.count, bool)
+        for rows in (self.gaps or {}).values():
+            flags[rows] = True
+        return flags
+
+    def row_counts(self) -> RowCounts:
+        """How many rows were used and dropped."""
+        n = self.num_used() if self.counts is None else round(np.sum(self.used_counts()))
+        if not self.gaps:
+            return RowCounts(n)
+        dropped = {name: len(rows) for name, rows in self.gaps.items()}
+        return RowCounts(n, int(np.count_nonzero(self.is_dropped())), dropped)
+
+    def error_sums(self, residuals: Array, on_original_scale: bool = False) -> ErrorSums:
+        """The sums that score the used rows' residuals, which are overwritten."""
+        truth = self.used_response()
+        predicted = np.subtract(truth, residuals, out=residuals)
+        if on_original_scale:
+            truth, predicted = map(self.formula.on_original_scale, (truth, predicted))
+        return ErrorSums.of(truth, predicted, self.used(self.weights), self.used(self.counts))
+
+    def locate(self, used_row: int) -> str:
+        """Words for where a used row is in the source."""
+        return self.raw.locate(used_row if self.kept is None else int(self.kept[used_row]))
+
+    def part(self, used_rows: Array) -> "DesignBatch":
+        """Some of the used rows of an encoded batch, by their place among them."""
+        kept = used_rows if self.kept is None else self.kept[used_rows]
+        return self._replace(kept=kept, rows=self.rows.take(used_rows))
+
+    def without(self, is_excluded: Array) -> "DesignBatch":
+        """Less some raw rows, before it is encoded."""
+        if self.kept is None:
+            return self._replace(kept=np.flatnonzero(~is_excluded))
+        return self._replace(kept=self.kept[~is_excluded[self.kept]])

@@ -1,0 +1,229 @@
+"""A formula with its levels known: the model's columns, coded and ordered as in R."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.common import Array, State, lazy
+from lineal.design.assembly import Placement, assemble, cell_codes, plain_rows
+from lineal.design.batch import DesignBatch
+from lineal.design.levels import Levels, check_width
+from lineal.errors import DataError, FormulaError, option
+from lineal.formula import Formula, Key, Term, Variable, key_of
+from lineal.formula.functions.categories import Category
+from lineal.sources import Labels
+from lineal.sources.arrays import column_names
+from lineal.text import quote, quote_all
+
+Parts = tuple[str | int, ...]  # for each variable of a term, its level or its column's number
+
+
+class TermColumns(NamedTuple):
+    """Where a term's columns are."""
+
+    term: Term
+    columns: range
+    # One axis per variable, over its levels or its own columns. A base level's entry is -1.
+    positions: Array
+
+
+class Design:
+    """Immutable. `levels` has those of each categorical variable, in order."""
+
+    def __init__(self, formula: Formula, levels: Mapping[str, Sequence[str]]) -> None:
+        self.formula = formula
+        self.levels = levels
+
+    @staticmethod
+    @lru_cache(maxsize=128)
+    def numeric(formula: Formula) -> "Design":
+        """With no categories. Fits share it, so that a small one does not lay it out again."""
+        return Design(formula, {})
+
+    @classmethod
+    def from_levels(cls, formula: Formula, met: Mapping[str, Levels]) -> "Design":
+        """With the levels that a pass has met."""
+        if not met:
+            return cls.numeric(formula)
+        levels = {v.name: met[v.name].in_order() for v in formula.predictors if v.name in met}
+        for name, names in levels.items():
+            if len(names) < 2:
+                raise DataError(
+                    f"{quote(name)} has only the level {quote_all(names)} in the rows used, so it "
+                    "cannot be a predictor"
+                )
+        return cls(formula, levels)
+
+    def with_terms(self, terms: Sequence[Term]) -> "Design":
+        """A sub-model."""
+        formula = self.formula.replace(terms=terms)
+        names = [variable.name for variable in formula.predictors]
+        return Design(formula, {name: self.levels[name] for name in names if name in self.levels})
+
+    def base_level(self, variable: Variable) -> str | None:
+        """What a main effect's other levels are compared with, if it is coded by contrasts."""
+        has_base = self._contrasts[variable,]
+        return self.levels[variable.name][self._base(variable)] if has_base else None
+
+    def _base(self, variable: Variable) -> int:
+        names = self.levels[variable.name]
+        base = variable.expression.base if isinstance(variable.expression, Category) else None
+        if base is not None and base not in names:
+            problem = f"the base {quote(base)} of {quote(variable.name)} is not among its levels"
+            raise FormulaError(f"{problem}: {quote_all(names)}")
+        return 0 if base is None else names.index(base)
+
+    @lazy
+    def _contrasts(self) -> dict[Term, set[Variable]]:
+        """For each term, the categories that lose their base level.
+
+        As in R, one does where the rest of the term is already in the model. Without an
+        intercept, the first such category keeps all its levels.
+        """
+        contrasts: dict[Term, set[Variable]] = {}
+        needs_constant = not self.formula.intercept
+        for term in self.formula.terms:
+            own = set()
+            for variable in self._in_r_order(term):
+                rest = set(term) - {variable}
+                if variable.name in self.levels and (
+                    not rest or any(map(rest.issubset, contrasts))
+                ):
+                    if not needs_constant:
+                        own.add(variable)
+                    needs_constant = False
+            contrasts[term] = own
+        return contrasts
+
+    def _in_r_order(self, term: Term) -> list[Variable]:
+        order = self.formula.order
+        if len(term) == 1 or not all(variable.name in order for variable in term):
+            return list(term)
+        return sorted(term, key=lambda variable: order.index(variable.name))
+
+    @lazy
+    def layout(self) -> list[TermColumns]:
+        """The columns of each term."""
+        layout, start = [], 0
+        for term, contrasts in self._contrasts.items():
+            sizes = [len(self.levels.get(v.name) or v.part_names) for v in term]
+            shape = [size - (v in contrasts) for v, size in zip(term, sizes)]
+            end = start + math.prod(shape)
+            if self.levels:
+                check_width(end, self.levels)
+            positions = np.arange(start, end)
+            if len(term) > 1:
+                axes = [term.index(variable) for variable in self._in_r_order(term)]
+                positions = positions.reshape([shape[axis] for axis in axes], order="F")
+                positions = positions.transpose(np.argsort(axes))
+            for variable in contrasts:
+                positions = np.insert(positions, self._base(variable), -1, term.index(variable))
+            layout.append(TermColumns(term, range(start, end), positions))
+            start = end
+        return layout
+
+    @lazy
+    def is_plain(self) -> bool:
+        """Whether the columns are just those of the data, which may be too many to lay out."""
+        return not self.levels and self.formula.num_plain_columns is not None
+
+    @lazy
+    def width(self) -> int:
+        """The number of columns, without the intercept."""
+        if self.is_plain:
+            return self.formula.num_plain_columns or 0
+        return self.layout[-1].columns.stop
+
+    def cells(self) -> Iterator[tuple[int, Term, Parts]]:
+        """Each combination of a term's levels and columns, with its position or -1."""
+        for term, _, positions in self.layout:
+            choices: list[Sequence[str | int]]
+            choices = [self.levels.get(v.name) or range(len(v.part_names)) for v in term]
+            for position, parts in zip(positions.ravel().tolist(), itertools.product(*choices)):
+                yield position, term, parts
+
+    @lazy
+    def parts(self) -> list[tuple[Term, Parts]]:
+        """What each column stands for."""
+        by_position = {position: (term, parts) for position, term, parts in self.cells()}
+        return [by_position[position] for position in range(self.width)]
+
+    @lazy
+    def keys(self) -> list[Key]:
+        """Of the columns, and then of the response."""
+        if self.is_plain:
+            return self.formula.numeric_keys
+        return [key_of(*part) for part in [*self.parts, ((self.formula.response,), (0,))]]
+
+    @lazy
+    def column_names(self) -> list[str]:
+        """Without the intercept."""
+        if self.formula.is_whole_matrix:
+            return column_names(self.width)
+
+        def name(term: Term, variable: Variable, part: str | int) -> str:
+            if isinstance(part, int):
+                return variable.part_names[part]
+            return f"{variable.name}[{'T.' if variable in self._contrasts[term] else ''}{part}]"
+
+        return [":".join(name(term, *p) for p in zip(term, parts)) for term, parts in self.parts]
+
+    @property
+    def names(self) -> list[str]:
+        """Of the coefficients."""
+        return ["Intercept"] * self.formula.intercept + self.column_names
+
+    def encode(self, batch: DesignBatch, skips_unseen: bool = False) -> DesignBatch:
+        """The batch with its used rows in these columns. A new level raises, or is left out."""
+        if not batch.num_used():  # its columns may not have shown their kind
+            return batch._replace(rows=plain_rows(np.empty((0, self.width + bool(batch.response)))))
+        if batch.matrix is not None and self.formula.is_whole_matrix:
+            return batch._replace(rows=assemble(batch, None, self.width))
+        codes = {}
+        for variable in self.formula.predictors:
+            if isinstance(labels := batch.value(variable), Labels):
+                batch, codes[variable] = self._level_codes(batch, variable, labels, skips_unseen)
+        placements = []
+        for term, _, positions in self.layout:
+            axes = [axis for axis, variable in enumerate(term) if variable in codes]
+            sizes = [positions.shape[axis] for axis in axes]
+            numeric_axes = [axis for axis in range(len(term)) if axis not in axes]
+            by_cell = positions.transpose(numeric_axes + axes).reshape(-1, math.prod(sizes))
+            cells = cell_codes([codes[term[axis]] for axis in axes], sizes)
+            placements.append(Placement(term, by_cell, cells))
+        return batch._replace(rows=assemble(batch, placements, self.width))
+
+    @lazy
+    def _level_numbers(self) -> dict[str, dict[str, int]]:
+        return {name: dict(zip(own, itertools.count())) for name, own in self.levels.items()}
+
+    def _level_codes(
+        self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
+    ) -> tuple[DesignBatch, Array]:
+        number_of = self._level_numbers[variable.name]
+        codes = labels.recoded([number_of.get(label, -1) for label in labels.names])
+        if not (is_unknown := codes < 0).any():
+            return batch, codes
+        if not skips_unseen and (is_unseen := batch.used(is_unknown)).any():
+            row = int(is_unseen.argmax())
+            label = labels.names[batch.used(labels.codes)[row]]
+            raise DataError(
+                f"{quote(variable.name)} has the level {quote(label)} at {batch.locate(row)}, "
+                f"which was not in the fitted data. The levels are {quote_all(number_of)}. To get "
+                "NaN there, pass ",
+                option("unseen", '"nan"'),
+            )
+        return batch.without(is_unknown), np.maximum(codes, 0)
+
+    def state(self) -> State:
+        """What is saved."""
+        return {"formula": self.formula.state(), "levels": dict(self.levels)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Design":
+        """The reverse of `state`."""
+        return cls(Formula.from_state(state["formula"]), state["levels"])

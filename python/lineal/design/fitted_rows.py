@@ -1,0 +1,66 @@
+"""What a fit knows about its rows, and further passes over them."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.common import EPSILON, Array, T
+from lineal.design.batch import DesignBatch, RowCounts
+from lineal.design.matrix import Moments, weighted_norm
+from lineal.design.model_data import ModelData
+from lineal.design.predictor import LinearPredictor
+from lineal.errors import DataError
+
+
+class Totals(NamedTuple):
+    """Norms are weighted."""
+
+    counts: RowCounts
+    residual_norm: float
+    total_norm: float
+    rounding: float  # a bound on the norm of the rounding error in the residuals
+
+    @staticmethod
+    def rounding_of(predictor: LinearPredictor, moments: Moments) -> float:
+        """For rows with these moments."""
+        sizes = np.abs(predictor.centre) + moments.deviations
+        largest = sizes[-1] + (sizes[:-1] * np.abs(predictor.slopes)).sum()
+        return float(64 * EPSILON * math.sqrt(moments.weight) * largest)
+
+
+class FittedRows(NamedTuple):
+    """Reads a fit's rows again, and makes sure that they are still the same."""
+
+    data: ModelData
+    predictor: LinearPredictor
+    totals: Totals
+
+    def reduce(self, step: Callable[[DesignBatch, Array], T], merge: Callable[[T, T], T]) -> T:
+        """One pass, in which `step` gets each batch and its residuals, which it may overwrite."""
+        predictor, totals = self.predictor, self.totals
+
+        def measured(batch: DesignBatch) -> tuple[int, float, T]:
+            residuals = predictor.residuals(batch)
+            norm = weighted_norm(residuals, batch.total_weights(), totals.total_norm or 1)
+            return batch.row_counts().n, norm, step(batch, residuals)
+
+        def merged(a: tuple[int, float, T], b: tuple[int, float, T]) -> tuple[int, float, T]:
+            return a[0] + b[0], math.hypot(a[1], b[1]), merge(a[2], b[2])
+
+        count, norm, result = self.data.reduce(measured, merged)
+        if count != totals.counts.n:
+            problem = f"there are {count:,} of them, not {totals.counts.n:,}"
+        elif abs(norm - totals.residual_norm) > 1e-9 * norm + totals.rounding:
+            problem = (
+                "their values, weights or counts differ. Weights and counts that were arrays go in "
+                "data=(X, y, weights, counts), with y None for a table"
+            )
+        else:
+            return result
+        raise DataError(f"these rows are no longer those that were fitted: {problem}")
+
+    def collect(self, step: Callable[[DesignBatch, Array], T]) -> list[T]:
+        """One pass, with a result for each batch."""
+        return self.reduce(lambda batch, residuals: [step(batch, residuals)], list.__add__)

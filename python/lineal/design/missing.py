@@ -1,0 +1,122 @@
+"""The rules for values that cannot be used: gaps, infinities, and weights of zero or less."""
+
+from collections.abc import Mapping
+from typing import NoReturn
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array
+from lineal.design.assembly import plain_rows
+from lineal.design.batch import DesignBatch, Input
+from lineal.errors import DataError, Hint, option
+from lineal.formula import Product, Variable
+from lineal.sources import Labels, Request
+from lineal.text import quote, quote_all
+
+DROP = option("missing", '"drop"')
+
+
+def no_rows(dropped: Mapping[str, int]) -> DataError:
+    """The error for data of which nothing is left."""
+    causes = f": each has a missing value in {quote_all(dropped)}, or weight zero"
+    return DataError("there are no rows to fit", causes if dropped else "")
+
+
+def missing_value(what: str, place: str) -> DataError:
+    """The error for a gap that may not be dropped."""
+    problem = f"{what} has a missing value at {place}. "
+    return DataError(problem, "Fill it in, or leave such rows out with ", DROP)
+
+
+def _refuse(batch: DesignBatch, problem: str, is_bad: Array, *advice: str | Hint) -> NoReturn:
+    raise DataError(f"{problem} at {batch.raw.locate(int(is_bad.argmax()))}", *advice)
+
+
+def without_zero_weights(batch: DesignBatch) -> DesignBatch:
+    """Less the rows whose weight or count is zero. Negative ones are refused."""
+    if batch.counts is not None and batch.counts.dtype.kind == "f":
+        if (is_fraction := np.floor(batch.counts) < batch.counts).any():
+            advice = ". For fractions, use ", option("weights")
+            _refuse(batch, "counts has a fraction", is_fraction, *advice)
+    for role, values in (("weights", batch.weights), ("counts", batch.counts)):
+        if values is not None and not values.min(initial=1) > 0:
+            if (values < 0).any():
+                _refuse(batch, f"{role} has a negative value", values < 0)
+            batch = batch.without(values == 0)
+    return batch
+
+
+def without_gaps(batch: DesignBatch, may_drop: bool) -> DesignBatch:
+    """Apply the missing-value rule, and refuse infinities and undefined transforms."""
+    gaps: dict[str, Array] = {}
+    for name, (values, is_required, _) in batch.inputs.items():
+        if isinstance(values, Labels):
+            is_gap = values.codes < 0
+        elif values.dtype.kind != "f" or (is_finite := np.isfinite(values)).all():
+            continue
+        elif (is_infinite := np.isinf(values)).any():
+            _refuse(batch, f"{_called(name, batch.inputs)} is infinite", is_infinite)
+        else:
+            is_gap = ~is_finite
+        if is_required and is_gap.any():
+            gaps[name] = np.flatnonzero(is_gap)
+    batch = batch._replace(gaps=(gaps := gaps | _matrix_gaps(batch)))
+    if gaps and not may_drop:
+        name = min(gaps, key=lambda name: gaps[name][0])
+        raise missing_value(_called(name, batch.inputs), batch.raw.locate(int(gaps[name][0])))
+    if gaps:
+        batch = batch.without(batch.is_dropped())
+    for variable, value in [(batch.formula.response, [batch.response]), *batch.values.items()]:
+        if not variable.is_column:
+            _check_transform(batch, variable, value)
+    return batch
+
+
+def _called(name: str, inputs: Mapping[str, Input]) -> str:
+    return name if name in inputs and not inputs[name].is_column else f"column {quote(name)}"
+
+
+def _matrix_gaps(batch: DesignBatch) -> dict[str, Array]:
+    """The rows with NaN in each column of the matrix. One product finds the rows to look at."""
+    if batch.matrix is None or batch.matrix.dtype.kind != "f":
+        return {}
+    width, rows = batch.matrix.shape[1], plain_rows(batch.matrix, threads=batch.threads)
+    zeros, is_finite = _core.project(rows, np.zeros(width), np.zeros(width + 1))
+    if is_finite:
+        return {}
+    suspects = np.flatnonzero(np.isnan(zeros))
+    gaps: dict[int, list[Array]] = {}
+    for piece in np.array_split(suspects, 1 + len(suspects) * width // (1 << 20)):
+        values = batch.matrix[piece]
+        if np.isinf(values).any():
+            row, column = np.argwhere(np.isinf(values))[0]
+            raise DataError(f"column 'x{column}' is infinite at {batch.raw.locate(piece[row])}")
+        is_gap = np.isnan(values)
+        for column in np.flatnonzero(is_gap.any(axis=0)).tolist():
+            gaps.setdefault(column, []).append(piece[is_gap[:, column]])
+    return {f"x{column}": np.concatenate(parts) for column, parts in gaps.items()}
+
+
+def _check_transform(batch: DesignBatch, variable: Variable, value: list[Product] | Labels) -> None:
+    if isinstance(value, Labels):
+        checks = [value.codes >= 0]
+    else:
+        factors = {id(factor): factor for product in value for factor in product}
+        checks = [np.isfinite(factor) for factor in factors.values()]
+    for is_fine in checks:
+        if not is_fine.all() and (is_bad := batch.spread(~batch.used(is_fine))).any():
+            name = variable.inputs[0]
+            given = batch.raw.columns[Request(name, "number")][is_bad.argmax()]
+            detail = f", where column {quote(name)} is {given:g}"
+            _refuse(batch, f"{quote(variable.name)} is not a finite number", is_bad, detail)
+
+
+def refuse_overflow(batch: DesignBatch) -> NoReturn:
+    """Name the cause of a result that is not finite. Only now is a matrix searched for one."""
+    if batch.gaps is None:
+        without_gaps(batch, may_drop=False)
+    raise DataError(
+        "the values, or the products that the formula makes of them, are too large for "
+        "floating point. Rescale the largest columns"
+    )

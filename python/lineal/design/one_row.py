@@ -1,0 +1,89 @@
+"""The single-row shortcut: a row through a formula, without building any array."""
+
+import itertools
+import math
+import operator
+from collections.abc import Collection, Mapping
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from lineal.common import Array
+from lineal.errors import DataError
+from lineal.formula import Formula, Key, Scope, Variable, key_of
+from lineal.sources.values import is_instance, is_missing, label_of, number_of
+from lineal.text import quote_all
+
+Row = Mapping[str, object]
+
+
+def is_named_row(row: object) -> TypeGuard[Row]:
+    """Whether its values go by name, as in a mapping or a row of a pandas frame."""
+    if is_instance(row, "pandas", "Series"):
+        return row.index.inferred_type == "string"
+    return isinstance(row, Mapping)
+
+
+def name_row(formula: Formula, row: object) -> Row:
+    """A mapping as it is, and a scalar or sequence matched to the model's columns by position."""
+    if type(row) is dict:
+        return row
+    if is_named_row(row) and (formula.matrix_width is None or isinstance(row, Mapping)):
+        return dict(row)
+    values: Array = np.ma.asarray(row, object)
+    names = formula.inputs
+    if values.size == formula.matrix_width:
+        names = [f"x{j}" for j in range(values.size)]
+    if values.size != len(names) or (values.ndim > 1 and len(values) > 1):
+        raise DataError(
+            f"expected one row of {len(names)} values ({quote_all(names)}), but got shape "
+            f"{values.shape}"
+        )
+    return dict(zip(names, values.ravel().tolist()))
+
+
+class RowEncoder:
+    """Raises LookupError for any row that is not plainly good, which leaves it to a batch."""
+
+    def __init__(self, formula: Formula, categories: Collection[str]) -> None:
+        self._formula = formula
+        self._categories = categories
+        # The row's inputs in order, which are its design columns where the terms are plain.
+        self.inputs_of = operator.itemgetter(*formula.inputs) if formula.inputs else lambda _: ()
+
+    def entries(self, row: Row) -> list[tuple[Key, float]]:
+        """The row's non-zero design columns."""
+        parts = {variable.name: self.parts(variable, row) for variable in self._formula.predictors}
+        entries: list[tuple[Key, float]] = []
+        for term in self._formula.terms:
+            if len(term) == 1:
+                name = term[0].name
+                for part, value in parts[name]:
+                    entries.append((((name, part),), value))
+                continue
+            for choice in itertools.product(*[parts[variable.name] for variable in term]):
+                labels, values = zip(*choice)
+                entries.append((key_of(term, labels), math.prod(values)))
+        return entries
+
+    def parts(self, variable: Variable, row: Row) -> list[tuple[str | int, float]]:
+        """A variable's level and 1, or each of its columns' number and value."""
+        if variable.name in self._categories:
+            value = row[variable.inputs[0]]
+            is_label = type(value) is str or (np.isscalar(value) and not is_missing(value))
+            if not is_label or variable.expression.input_role(True) != "label":
+                raise LookupError
+            return [(label_of(value), 1.0)]
+        if variable.is_column:
+            return [(0, _finite(row[variable.name]))]
+        scope = Scope(lambda name: _finite(row[name]), self._formula.constants)
+        with np.errstate(all="ignore"):
+            products: Any = variable.expression.columns(scope)
+            return [(part, _finite(float(math.prod(p)))) for part, p in enumerate(products)]
+
+
+def _finite(value: object) -> float:
+    number = value if type(value) is float else number_of(value)
+    if number is None or not abs(number) < 1e308:
+        raise LookupError
+    return number

@@ -1,0 +1,145 @@
+"""What the columns and levels of a factor mean.
+
+There is a column for every level met, base levels too, so any coding and any sub-model can be
+drawn from the factor later.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import lazy
+from lineal.design import Design, DesignBatch
+from lineal.design.assembly import Placement, assemble, cell_codes
+from lineal.design.levels import Levels, check_width
+from lineal.errors import DataError
+from lineal.formula import Key, Term, key_of
+from lineal.sources import Labels
+from lineal.text import quote
+
+
+@dataclass(frozen=True)
+class FactorColumns:
+    """The `widest` category has no columns: its levels are the factor's, at no cost per row."""
+
+    keys: Sequence[Key]
+    levels: Mapping[str, Levels]
+    widest: str | None = None
+
+    @property
+    def widest_levels(self) -> tuple[str, ...]:
+        """The labels of the factor's levels."""
+        return () if self.widest is None else self.levels[self.widest].seen
+
+    @lazy
+    def number_of(self) -> dict[Key, int]:
+        """The number by which `Factor.select` knows each column and level."""
+        level_keys = [((self.widest or "", label),) for label in self.widest_levels]
+        return dict(zip([*self.keys, *level_keys], itertools.count()))
+
+    def numbers_for(self, design: Design) -> Sequence[int]:
+        """The design's columns and then its response. A cell with no rows is a zero column."""
+        if design.keys is self.keys:
+            return range(len(self.keys))
+        return [self.number_of.get(key, -1) for key in design.keys]
+
+    def levels_in(self, factor: _core.Factor) -> set[tuple[str, str | int]]:
+        """The (variable, level) pairs that occur in the rows of a factor with these columns."""
+        has_values = np.vstack([factor.means_high, factor.triangle]).any(axis=0)
+        occurs = np.append(has_values, factor.weights)
+        return {pair for key, number in self.number_of.items() if occurs[number] for pair in key}
+
+    def union(self, other: "FactorColumns") -> "FactorColumns":
+        """Columns that hold those of both. If the widest categories differ, both are expanded."""
+        if differing := self.levels.keys() ^ other.levels.keys():
+            raise DataError(
+                f"column {quote(min(differing))} holds numbers in one part of the data and text in "
+                "another. Give it one type, or use C() in the formula to make it a category"
+            )
+        if self == other:
+            return self
+        levels = {name: own.union(other.levels[name]) for name, own in self.levels.items()}
+        _check_width(len(self.number_of.keys() | other.number_of.keys()) - 1, levels)
+        if self.widest != other.widest:
+            return FactorColumns(list(self.number_of | other.number_of), levels)
+        return FactorColumns(list(dict.fromkeys([*self.keys, *other.keys])), levels, self.widest)
+
+    def moved(self, factors: _core.Factors, target: "FactorColumns") -> _core.Factors:
+        """Factors with these columns, in those of `target`, which holds them all."""
+        keys, labels = self.keys, self.widest_levels
+        if self.widest != target.widest:
+            keys, labels = list(self.number_of), ()
+            factors = factors.select(range(len(keys)), 0)
+        if keys == target.keys and labels == target.widest_levels:
+            return factors
+        width, places = len(target.keys), [target.number_of[key] for key in keys]
+        levels = [target.number_of[(self.widest or "", label),] - width for label in labels]
+        return factors.spread(places, width, levels or [0], len(target.widest_levels) or 1)
+
+
+def _check_width(width: int, levels: Mapping[str, Levels]) -> None:
+    # Each category has a base level here that the model will not have.
+    check_width(width, {name: own.seen for name, own in levels.items()}, spare=len(levels))
+
+
+def lay_out(
+    batch: DesignBatch, has_widest: bool, preferred: str | None
+) -> tuple[FactorColumns, _core.Rows]:
+    """A batch's own columns: each numeric part, and each cell of levels that has rows."""
+    formula = batch.formula
+    if batch.matrix is not None:
+        check_width(batch.matrix.shape[1], {})
+        return FactorColumns(formula.numeric_keys, {}), assemble(batch, None, batch.matrix.shape[1])
+    terms = formula.terms if batch.num_used() else []
+    labels: dict[str, Labels] = {}
+    levels: dict[str, Levels] = {}
+    for variable, value in batch.values.items():
+        if terms and isinstance(value, Labels):
+            used = labels[variable.name] = value.compact(batch.kept)
+            declared = tuple(value.names) if value.order == "declared" else ()
+            levels[variable.name] = Levels(tuple(used.names), value.order, declared)
+    mains = [term[0].name for term in terms if len(term) == 1 and term[0].name in levels]
+    widest, num_levels = None, 0
+    if has_widest and mains:
+        widest = max(mains, key=lambda name: (name == preferred, len(levels[name].seen)))
+        num_levels = len(levels[widest].seen)
+
+    keys: list[Key] = []
+    placements = []
+    for term in terms:
+        if len(term) > 1 or term[0].name != widest:
+            # The least that the term will add is checked first, since listing its cells is slow.
+            sizes = [
+                len(levels[v.name].seen) - 1 if v.name in levels else len(v.part_names)
+                for v in term
+            ]
+            _check_width(len(keys) + num_levels + math.prod(max(size, 1) for size in sizes), levels)
+            placements.append(_place(batch, term, labels, keys))
+    _check_width(len(keys) + num_levels, levels)
+    rows = assemble(batch, placements, len(keys))
+    if widest:
+        rows = rows.with_levels(labels[widest].codes, num_levels)
+    return FactorColumns([*keys, key_of((formula.response,), [0])], levels, widest), rows
+
+
+def _place(batch: DesignBatch, term: Term, labels: dict[str, Labels], keys: list[Key]) -> Placement:
+    """Appends the keys of the term's columns to `keys`."""
+    categories = [variable for variable in term if variable.name in labels]
+    numeric = [variable for variable in term if variable.name not in labels]
+    own = [labels[variable.name] for variable in categories]
+    sizes = [len(category.names) for category in own]
+    cells = cell_codes([category.codes for category in own], sizes)
+    cell_labels = list(zip(own[0].names)) if own else [()]
+    if cells is not None and len(own) > 1:  # only the combinations that occur
+        present, numbered = np.unique(batch.used(cells), return_inverse=True)
+        cells = batch.spread(numbered.astype(np.int32))
+        codes = np.unravel_index(present, sizes)
+        cell_labels = list(zip(*[[c.names[j] for j in js.tolist()] for c, js in zip(own, codes)]))
+    start = len(keys)
+    for parts in itertools.product(*[range(len(variable.part_names)) for variable in numeric]):
+        keys += [key_of((*numeric, *categories), parts + cell) for cell in cell_labels]
+    return Placement(term, np.arange(start, len(keys)).reshape(-1, len(cell_labels)), cells)

@@ -1,0 +1,53 @@
+"""The standard errors of quantile and Huber fits. `start` is least squares on the same rows."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array
+from lineal.design.matrix import weighted_norm
+from lineal.inference.estimate import Estimate
+from lineal.inference.quantiles import quantiles
+
+
+def _deviation(values: Array, counts: Array) -> float:
+    mean = np.average(values, weights=counts)
+    return weighted_norm(values - mean, counts) / math.sqrt(counts.sum() - 1)
+
+
+def kernel_errors(start: Estimate, rows: _core.Rows, residuals: Array, q: float) -> Array:
+    """Powell's sandwich with the Hall-Sheather bandwidth, as `summary.rq(se="ker")` in R."""
+    weights, counts, normal = rows.weights(), rows.counts(), NormalDist()
+    undefined = start.solution.unit_errors() * np.nan
+    if start.df_resid <= 0 or not start.solution.rank():
+        return undefined
+    x, residuals = normal.inv_cdf(q), weights * residuals
+    h = normal.inv_cdf(0.975) ** 2 * 1.5 * normal.pdf(x) ** 2 / (2 * x * x + 1)
+    h = (h / counts.sum()) ** (1 / 3)
+    while not 0 < q - h < q + h < 1:
+        h /= 2
+    _, low, _, high, _ = quantiles(residuals, None if (counts == 1).all() else counts)
+    spread = min(_deviation(residuals, counts), (high - low) / 1.34)
+    if spread <= 0:
+        return undefined
+    width = (normal.inv_cdf(q + h) - normal.inv_cdf(q - h)) * spread
+    densities = np.exp(-0.5 * np.clip(residuals / width, -99, 99) ** 2) / math.sqrt(2 * math.pi)
+    hessian = start.bread.scatter(rows, weights * np.sqrt(counts * densities))
+    meat = start.bread.scatter(rows, weights * np.sqrt(counts))
+    root = start.unwhitener @ np.linalg.pinv(hessian, hermitian=True)
+    errors = width * np.sqrt(q * (1 - q) * np.maximum(np.einsum("jk,jk->j", root @ meat, root), 0))
+    return np.where(np.isnan(start.solution.coefficients()), np.nan, errors)
+
+
+def huber_errors(start: Estimate, rows: _core.Rows, residuals: Array, bound: float) -> Array:
+    """With Huber's small-sample correction, as `summary.rlm` in R. `bound` is k times the scale."""
+    counts, residuals = rows.counts(), np.sqrt(rows.weights()) * residuals
+    is_inside = (np.abs(residuals) <= bound).astype(float)
+    share = np.average(is_inside, weights=counts)
+    if start.df_resid <= 0 or not share:
+        return start.solution.unit_errors() * np.nan
+    spread = _deviation(is_inside, counts) ** 2 / (counts.sum() * share**2)
+    sigma = weighted_norm(np.clip(residuals, -bound, bound), counts) / math.sqrt(start.df_resid)
+    return start.solution.unit_errors() * (sigma * (1 + start.solution.rank() * spread) / share)

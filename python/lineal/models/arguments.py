@@ -1,0 +1,89 @@
+"""The arguments that every fitting function shares, brought to one `ModelData`."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from lineal.common import Matrix, Side
+from lineal.design import Dealing, ModelData, Roles
+from lineal.design.arguments import open_model
+from lineal.errors import DataError, FormulaError, check_choice, check_whole, warn
+from lineal.factors import FactorSource, LabelledFactor
+from lineal.formula import Formula, parse_formula, term_name
+from lineal.sources import Data, TableSource
+from lineal.text import quote, quote_all
+
+Predictors: TypeAlias = "str | Matrix | Formula | Accumulating"  # a formula or X
+Responses: TypeAlias = "Matrix | Data | Accumulating | None"  # its data, or y
+
+
+class Accumulating:
+    """What may stand in for the data, because it has already read it."""
+
+    def _read(self) -> tuple[ModelData, LabelledFactor]:
+        raise NotImplementedError
+
+
+def check_settings(missing: str, threads: int | None) -> tuple[bool, int]:
+    """Whether rows with gaps are dropped, and the thread count, in which zero is the default."""
+    check_choice("missing", missing, ("raise", "drop"))
+    return missing == "drop", 0 if threads is None else min(
+        check_whole("threads", threads, 1), 1024
+    )
+
+
+def model_data(
+    X: object,
+    y: object,
+    intercept: bool = True,
+    degree: int = 1,
+    weights: Side = None,
+    counts: Side = None,
+    missing: str = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+    **labels: Side | Dealing,
+) -> ModelData:
+    """From `(X, y)`, `(formula, data)` or an accumulator. `labels` are the further roles."""
+    drops_missing, num_threads = check_settings(missing, threads)
+    roles = Roles().with_given(weights=weights, counts=counts, **labels)
+    accumulator = X if isinstance(X, Accumulating) else y
+    if not isinstance(accumulator, Accumulating):
+        source, formula = open_model(X, y, intercept, degree)
+        return ModelData(source, formula, roles, drops_missing, num_threads, progress).prepared()
+    if roles.sides() or degree != 1:
+        raise DataError(
+            "an accumulator no longer has its rows, so weights, counts, degrees, clusters and "
+            "fold ids cannot be applied to it"
+        )
+    data, factor = accumulator._read()
+    formula = factor.formula if accumulator is X else _sub_model(X, factor)
+    if not intercept:
+        formula = formula.replace(intercept=False)
+    return data._replace(source=FactorSource(factor), formula=formula, threads=num_threads)
+
+
+def _sub_model(text: object, factor: LabelledFactor) -> Formula:
+    if not isinstance(text, str):
+        raise TypeError("pass an accumulator alone, or after a formula")
+    known = factor.formula
+    columns = dict.fromkeys([*known.inputs, *known.response.inputs], ())
+    formula = parse_formula(text, TableSource(columns))
+    available = {frozenset(term) for term in [*known.terms, (known.response,)]}
+    for term in [*formula.terms, (formula.response,)]:
+        if frozenset(term) not in available:
+            terms = quote_all(map(term_name, known.terms), 20)
+            raise FormulaError(
+                f"the accumulator has no term {quote(term_name(term))}. It has {terms}"
+            )
+    if formula.response.name in factor.columns.levels:
+        raise FormulaError(f"the response {quote(formula.response.name)} must hold numbers")
+    outside = columns.keys() - {*formula.inputs, *formula.response.inputs}
+    if causes := sorted(outside.intersection(factor.counts.dropped)):
+        warn(
+            f"the accumulator dropped rows for missing values in {quote_all(causes)}, which this "
+            "model does not use. A fit on the data itself would keep more rows"
+        )
+    width = known.matrix_width if formula.response == known.response else None
+    terms_and_intercept = formula.response, formula.terms, formula.intercept
+    return Formula(*terms_and_intercept, known.constants, formula.order, width)

@@ -1,0 +1,145 @@
+"""What is behind every fit: the inner interface that plots, selection and estimators use."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array, Side, State, Table, frozen, lazy
+from lineal.design import (
+    Design,
+    FittedRows,
+    LinearPredictor,
+    ModelData,
+    Moments,
+    Roles,
+    RowCounts,
+    Totals,
+)
+from lineal.design.arguments import open_new_rows
+from lineal.errors import DataError, check_choice
+from lineal.formula import Formula
+from lineal.inference import Estimate
+from lineal.sources import NoRows, Source, is_source, make_table
+
+
+class FittedModel:
+    """It refers to its rows without copying them, and never changes once a fit holds it."""
+
+    factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
+
+    def __init__(
+        self, data: ModelData, design: Design, predictor: LinearPredictor, totals: Totals
+    ) -> None:
+        self.data, self.design, self.predictor, self.totals = data, design, predictor, totals
+
+    @lazy
+    def coefficients(self) -> Array:
+        """The intercept, if there is one, and the slopes."""
+        intercept = [self.predictor.intercept] * self.design.formula.intercept
+        return frozen(np.concatenate([intercept, self.predictor.slopes]))
+
+    def table(self, columns: Mapping[str, object]) -> Table:
+        """In the library that the data came in."""
+        return make_table(columns, self.data.source.is_pandas)
+
+    def on(self, source: Source, roles: Roles, missing: str, unseen: str = "raise") -> ModelData:
+        """Other rows, in this model's columns."""
+        check_choice("missing", missing, ("raise", "drop"))
+        check_choice("unseen", unseen, ("raise", "nan"))
+        data = ModelData(source, self.design.formula, roles, missing == "drop", self.data.threads)
+        return data._replace(design=self.design, skips_unseen=unseen == "nan").prepared()
+
+    def fitted_rows(self, data: object, work: str) -> FittedRows:
+        """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
+        own = self.data
+        if data is not None:
+            X, y, *sides = data if isinstance(data, tuple) else (data, None)
+            if y is None and not is_source(X):
+                raise TypeError("for a fit on arrays, pass data=(X, y)")
+            given: dict[str, Side] = dict(zip(("weights", "counts"), sides))
+            roles = Roles(own.roles.weights, own.roles.counts).with_given(**given)
+            own = own._replace(source=open_new_rows(own.formula, X, y), roles=roles).prepared()
+        elif isinstance(own.source, NoRows):
+            raise DataError(
+                f"{work} needs the fitted rows, which this fit does not hold. Pass data="
+            )
+        else:
+            own.source.require_repeatable(work)
+        return FittedRows(own._replace(design=self.design), self.predictor, self.totals)
+
+    def without_rows(self) -> Self:
+        """A copy that keeps no rows alive."""
+        other = copy.copy(self)
+        other.data = self.data.without_rows()
+        return other
+
+    def state(self) -> State:
+        """What is saved."""
+        data, (counts, *norms) = self.data.without_rows(), self.totals
+        options = {"weights": data.roles.weights, "counts": data.roles.counts}
+        return {
+            "design": self.design.state(),
+            "row_formula": None if data.formula is self.design.formula else data.formula.state(),
+            "options": options | {"drops_missing": data.drops_missing},
+            "plane": self.predictor._asdict(),
+            "totals": counts._asdict() | dict(zip(Totals._fields[1:], norms)),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> FittedModel:
+        """The reverse of `state`."""
+        design, predictor = Design.from_state(state["design"]), LinearPredictor(**state["plane"])
+        if (predictor.centre.shape, predictor.slopes.shape) != (
+            (design.width + 1,),
+            (design.width,),
+        ):
+            raise ValueError("the coefficients do not match the formula")
+        options, totals, row_formula = state["options"], state["totals"], state["row_formula"]
+        formula = Formula.from_state(row_formula) if row_formula else design.formula
+        roles = Roles(options["weights"], options["counts"])
+        data = ModelData(NoRows(), formula, roles, options["drops_missing"])
+        counts = RowCounts(*(totals[name] for name in RowCounts._fields))
+        return FittedModel(
+            data, design, predictor, Totals(counts, *(totals[name] for name in Totals._fields[1:]))
+        )
+
+
+class LeastSquaresModel(FittedModel):
+    """All but the estimate is worked out on first use, since a small fit cannot afford more."""
+
+    steps: State | None = None  # the table of a search that chose the terms
+    quartiles: Array | None = None  # of the residuals of a file, which a summary must not read
+
+    def __init__(
+        self, data: ModelData, estimate: Estimate, counts: RowCounts | None = None
+    ) -> None:
+        self.data, self.design, self.estimate, self._counts = (
+            data,
+            estimate.design,
+            estimate,
+            counts,
+        )
+
+    @lazy
+    def factor(self) -> _core.Factor:
+        return self.estimate.factor
+
+    @lazy
+    def predictor(self) -> LinearPredictor:
+        return self.estimate.predictor
+
+    @lazy
+    def coefficients(self) -> Array:
+        return self.estimate.solution.coefficients()
+
+    @lazy
+    def totals(self) -> Totals:
+        solution, counts = self.estimate.solution, self._counts
+        rounding = Totals.rounding_of(self.predictor, Moments.of(self.factor))
+        counts = counts or RowCounts(round(self.factor.observations))
+        return Totals(counts, solution.residual_norm, solution.total_norm, rounding)

@@ -1,0 +1,70 @@
+"""Ridge in the coordinates where it is diagonal, so that more alphas cost almost nothing."""
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array
+from lineal.solvers.problems import PenalizedProblem
+from lineal.solvers.svd import significant_svd
+
+
+class RidgeSvd:
+    """Unpenalised columns are projected out first, and their directions are never shrunk."""
+
+    def __init__(self, problem: PenalizedProblem, penalty_factors: Array) -> None:
+        self._scaling = scaling = problem.scaling
+        matrix, response = problem.root[:, :-1], problem.root[:, -1]
+        offsets, is_free = (scaling.centre * scaling.multipliers)[:-1], penalty_factors == 0
+        roots = 1 / np.sqrt(penalty_factors[~is_free])
+        penalised = matrix if (penalty_factors == 1).all() else matrix[:, ~is_free] * roots
+        free_basis, free_values, free_directions = significant_svd(
+            matrix[:, is_free], offsets[is_free]
+        )
+        overlap, self._num_free = free_basis.T @ penalised, len(free_values)
+        if self._num_free:
+            penalised = penalised - free_basis @ overlap
+        noise = np.hypot(offsets[~is_free] * roots, 16 * np.abs(overlap).sum(axis=0))
+        basis, self._values, directions = significant_svd(penalised, noise)
+
+        # Row k holds the slopes whose fitted values are the k-th of the orthonormal directions.
+        self._effects = np.append(response @ free_basis, response @ basis)
+        free_slopes = free_directions / free_values[:, None]
+        directions /= self._values[:, None]
+        self._slopes = np.zeros((len(self._effects), len(is_free)))
+        self._slopes[self._num_free :, ~is_free] = directions * roots
+        self._slopes[:, is_free] = np.vstack([free_slopes, -directions @ overlap.T @ free_slopes])
+
+    def _shares(self, alphas: Array) -> tuple[Array, Array]:
+        """How much of each direction each alpha keeps, and how much it takes away."""
+        squares = np.append(np.ones(self._num_free), self._values**2)
+        penalties = np.outer(alphas, np.arange(len(squares)) >= self._num_free)
+        return squares / (squares + penalties), penalties / (squares + penalties)
+
+    def default_alphas(self, count: int) -> Array:
+        """From shrinking everything to shrinking nothing."""
+        squares = self._values**2 if len(self._values) else np.ones(1)
+        return np.geomspace(100 * squares.max(), 1e-4 * squares.min(), count)
+
+    def slopes(self, alphas: Array) -> Array:
+        """Scaled slopes, one row per alpha."""
+        kept, _ = self._shares(alphas)
+        return (kept * self._effects) @ self._slopes
+
+    def leave_one_out(
+        self, rows: _core.Rows, alphas: Array, per_row: bool = False
+    ) -> tuple[Array, Array]:
+        """Each alpha's weighted sum of squared errors and, if asked, the errors: rows by alphas.
+
+        They are exact for fits that keep the whole data's scaling and total penalty.
+        """
+        scaling, rank = self._scaling, len(self._effects)
+        rotation = np.zeros((rows.width + 1, rank + 1))
+        rotation[0, 0] = scaling.intercept
+        rotation[1:-1, 1:] = (self._slopes * scaling.multipliers[:-1]).T
+        shares = np.zeros((rank + 1, len(alphas) + 1))
+        shares[:, 0], shares[1:, 1:] = 1, self._shares(alphas)[1].T
+        coefficients = np.append(0, self._effects)[:, None] * shares
+        # With as many directions as rows, least squares fits every row that does not repeat.
+        least_room = 0.25 if rank + scaling.intercept >= len(rows) else 1e-11
+        fits = scaling.centre, rotation, coefficients, shares / scaling.weight
+        return _core.leave_one_out(rows, _core.DiagonalFits(*fits, least_room), per_row)
