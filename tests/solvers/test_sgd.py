@@ -83,8 +83,94 @@ def test_online(size):
     assert "not known" in model.fit().summary()
 
 
-def test_nearly_dependent_columns_do_not_stall_the_defaults():
-    years, (X, y) = np.arange(1990, 2026), linear_data()
-    close(lineal.sgd(years, (years - 2008) ** 2, degree=2).r2, 1)
-    twins = np.column_stack([X[:, 0], X[:, 0] + 0.005 * X[:, 1]])
-    assert lineal.sgd(twins, y).rmse < 1.005 * lineal.ols(twins, y).rmse
+@pytest.mark.parametrize("size", [1, 50, 1000])
+def test_online_slopes_follow_a_change_of_scaling(size):
+    t, x = np.arange(20_000.0), np.random.default_rng(0).standard_normal(20_000)
+    X, y, model = np.column_stack([t, x]), t / 1000 + 2 * x, lineal.SGD()
+    for start in range(0, len(y), size):
+        model.add(X[start : start + size], y[start : start + size])
+    close(model.fit().slopes, [0.001, 2], 0.01)
+
+
+def test_online_survives_a_column_that_suddenly_grows():
+    X, y = linear_data(n=40_000, p=2, noise=0.1)
+    X[:1000, 0] *= 1e-7
+    y, model = X @ [1, 2] + y - linear_data(n=40_000, p=2, noise=0)[1], lineal.SGD()
+    for start in range(0, len(y), 100):
+        model.add(X[start : start + 100], y[start : start + 100])
+    close(model.fit().slopes, [1, 2], 0.05)
+
+
+def difficult(name):
+    rng = np.random.default_rng(0)
+    if name in ("years", "cubic years"):
+        years = np.arange(1990.0, 2026)
+        X = years[:, None] ** np.arange(1, 3 if name == "years" else 4)
+        return X, (years - 2008) ** X.shape[1] + rng.standard_normal(36)
+    if name == "powers":
+        x = rng.uniform(0, 1, 2000)
+        return x[:, None] ** np.arange(1, 9), np.sin(9 * x) + rng.normal(0, 0.01, 2000)
+    X, y = linear_data(n=2000, p=30)
+    if name == "twins":
+        return np.column_stack([X[:, 0], X[:, 0] + 1e-4 * X[:, 1]]), y
+    if name == "walks":
+        return np.cumsum(X, axis=1) + 30 * X[:, :1], y
+    if name == "rare":
+        return X * (rng.random(X.shape) < 0.002), y
+    return X * rng.choice([1e-8, 1, 1e8], 30), y
+
+
+def objective(fit, X, y, l1=0, l2=0):
+    sizes = np.abs(fit.slopes) * X.std(axis=0)
+    return fit.rmse**2 / 2 + l1 * sizes.sum() + l2 * (sizes @ sizes) / 2
+
+
+@pytest.mark.parametrize(
+    "name", ["years", "cubic years", "powers", "twins", "walks", "rare", "scales"]
+)
+@pytest.mark.parametrize("penalty", [{}, {"l1": 1e-3}, {"l2": 1e-5}])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_descent_itself_converges(name, penalty, form):
+    X, y = difficult(name)
+    fit = lineal.sgd(form(X), y, **penalty)
+    alpha, l1_ratio = sum(penalty.values()), float("l1" in penalty)
+    best = lineal.elastic_net(X, y, alpha=alpha, l1_ratio=l1_ratio) if alpha else lineal.ols(X, y)
+    reached, least = (objective(own, X, y, **penalty) for own in (fit, best))
+    assert fit.converged and fit.iterations == len(fit.loss_history)
+    assert least * (1 - 1e-6) <= reached <= least * 1.00101
+    close(fit.loss_history[-1], reached, 1e-6)
+    close(fit.solver.gap, 1 - least / reached, 0, 1e-5)
+
+
+def test_an_exact_parabola_in_years():
+    years = np.arange(1990, 2026)
+    fit = lineal.sgd(years, (years - 2008) ** 2, degree=2)
+    close(fit.coef, [2008**2, -2 * 2008, 1], 1e-5)
+    assert fit.loss_history[0] > 1  # the first epoch is far from it, and the history says so
+
+
+@pytest.mark.parametrize("shape", [(3000, 1100), (300, 2100)])
+def test_many_columns_that_share_a_large_factor(shape):
+    rng, (n, p) = np.random.default_rng(0), shape
+    X = rng.standard_normal((n, p)) + 30 * rng.standard_normal((n, 1))
+    y = X @ rng.standard_normal(p) * 1.5 / p**0.5 + 0.08 * rng.standard_normal(n)
+    fit, design = lineal.sgd(X, y), np.column_stack([np.ones(n), X])
+    least = np.std(y - design @ np.linalg.lstsq(design, y)[0])
+    assert fit.converged and fit.rmse <= 1.001 * least + 1e-4
+
+
+def test_dependent_columns_share_their_effect():
+    X, y = linear_data()
+    close(
+        lineal.sgd(X[:, [0, 0, 1, 2]], y, tol=1e-12).slopes[:2],
+        [lineal.ols(X, y).coef[1] / 2] * 2,
+        1e-5,
+    )
+
+
+def test_a_descent_that_stalls_says_so():
+    X, y = difficult("twins")
+    with pytest.warns(lineal.ConvergenceWarning, match="gradient descent stopped"):
+        fit = lineal.sgd(X, y, learning_rate=0.01)
+    close(fit.solver.gap, 1 - (lineal.ols(X, y).rmse / fit.rmse) ** 2, 1e-6)
+    assert fit.converged is False

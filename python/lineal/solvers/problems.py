@@ -110,6 +110,8 @@ class SparseProblem(PenalizedProblem):
     @lazy
     def root(self) -> Array:
         """From the Gram matrix, which sparse products give far sooner than a QR would."""
+        if len(self.unit) <= 2 * len(self.means):  # with few rows they do not
+            return self._root_by_blocks()
         gram = (self.scaled.T @ self.scaled).toarray() - np.outer(self.means, self.means)
         norms = np.sqrt(np.diag(gram))
         norms[norms == 0] = 1
