@@ -45,6 +45,13 @@ void check_interrupt();
 // tasks may refer to locals. The first exception is rethrown here.
 void parallel_for(Index num_tasks, double cycles, const std::function<void(Index)>& task);
 
+// The same for work(first, end) on consecutive ranges of `size` that cover 0 ... count - 1.
+template <class Work>
+void parallel_ranges(Index count, Index size, double cycles, Work work) {
+  parallel_for(ceil_div(count, size), cycles,
+               [&](Index task) { work(task * size, std::min(count, (task + 1) * size)); });
+}
+
 // Combines map(0) ... map(num_tasks - 1) by merge(left, right) in a fixed binary tree, so that
 // rounding error grows with the logarithm of the count. Merge leaves its result in `left`.
 template <class Map, class Merge>

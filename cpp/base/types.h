@@ -46,4 +46,15 @@ inline double safe_hypot(double a, double b) {
   return safe_norm(pair, 2);
 }
 
+// Rotates entries first ... end - 1 of two rows, so that `bottom` is zero at `first`.
+inline void rotate_rows(double* __restrict top, double* __restrict bottom, Index first, Index end) {
+  const double norm = safe_hypot(top[first], bottom[first]);
+  const double cosine = top[first] / norm, sine = bottom[first] / norm;
+  for (Index j = first; j < end; ++j) {
+    const double a = top[j], b = bottom[j];
+    top[j] = cosine * a + sine * b;
+    bottom[j] = cosine * b - sine * a;
+  }
+}
+
 }  // namespace lineal

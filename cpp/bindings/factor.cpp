@@ -45,12 +45,12 @@ void require_alike(const Factor& a, const Factor& b) {
 
 template <class Change>
 Factors map_factors(const Factors& factors, int num_threads, Change change) {
-  const Index count = Index(factors.size()), step = ceil_div(count, 256);
+  const Index count = Index(factors.size()), step = count / 256 + 1;
   const double cost = count ? double(count) * (cube(factors[0].width()) / 8 + 500) : 0;
   return run(num_threads, cost, [&] {
     Factors out(count);
-    parallel_for(count ? ceil_div(count, step) : 0, cost, [&](Index task) {
-      for (Index g = task * step; g < std::min(count, (task + 1) * step); ++g) out[g] = change(g);
+    parallel_ranges(count, step, cost, [&](Index first, Index end) {
+      for (Index g = first; g < end; ++g) out[g] = change(g);
     });
     return out;
   });
@@ -62,16 +62,29 @@ void require_columns(const Factor& factor, const Indices& columns) {
   }
 }
 
-void register_single(py::module_& module) {
+auto tally_of(const Factor& factor) {
+  return std::tuple(factor.tally.rows, factor.tally.observations, factor.tally.log_weights);
+}
+
+Factors merged(const Factors& older, const Factors& newer, double older_scale, int num_threads) {
+  require(older.size() == newer.size(), "the groups differ in number");
+  require_alike(older.at(0), newer.at(0));
+  return map_factors(older, num_threads, [&](Index g) {
+    Factor factor = older[g];
+    if (older_scale != 1) factor.scale_weights(older_scale);
+    factor.merge(newer[g]);
+    return factor;
+  });
+}
+
+}  // namespace
+
+void register_factor(py::module_& module) {
   py::class_<Factor>(module, "Factor")
       .def(py::init<Index, Index>())
       .def_static("from_parts", make_factor)
       .def_property_readonly("width", &Factor::width)
-      .def_property_readonly("tally",
-                             [](const Factor& f) {
-                               return std::tuple(f.tally.rows, f.tally.observations,
-                                                 f.tally.log_weights);
-                             })
+      .def_property_readonly("tally", tally_of)
       .def_property_readonly("rows", [](const Factor& f) { return f.tally.rows; })
       .def_property_readonly("observations", [](const Factor& f) { return f.tally.observations; })
       .def_property_readonly("log_weights", [](const Factor& f) { return f.tally.log_weights; })
@@ -89,74 +102,50 @@ void register_single(py::module_& module) {
   module.def("factorize", [](const BoundRows& rows, bool householder) {
     return run(rows, [&] { return factorize(rows, rows.span, method_of(householder)); });
   });
-}
 
-void register_groups(py::module_& module) {
-  py::class_<Factors>(module, "Factors")
-      .def(py::init([](const py::list& items) {
-        Factors factors;
-        for (const py::handle item : items) factors.push_back(item.cast<Factor>());
-        for (const Factor& factor : factors) require_alike(factor, factors[0]);
-        return factors;
-      }))
-      .def("__len__", &Factors::size)
-      .def("__getitem__", [](const Factors& factors, size_t i) { return factors.at(i); })
-      .def("is_finite",
-           [](const Factors& factors) { return std::ranges::all_of(factors, &Factor::is_finite); })
-      .def("total",
-           [](const Factors& factors, int num_threads) {
-             const double cost = double(factors.size()) * cube(factors.at(0).width());
-             return run(num_threads, cost, [&] { return merge_all(factors); });
-           })
-      .def("merged",
-           [](const Factors& older, const Factors& newer, double older_scale, int num_threads) {
-             require(older.size() == newer.size(), "the groups differ in number");
-             require_alike(older.at(0), newer.at(0));
-             return map_factors(older, num_threads, [&](Index g) {
-               Factor factor = older[g];
-               if (older_scale != 1) factor.scale_weights(older_scale);
-               factor.merge(newer[g]);
-               return factor;
-             });
-           })
-      .def("select",
-           [](const Factors& factors, const Indices& columns, int num_threads) {
-             require_columns(factors.at(0), columns);
-             return map_factors(factors, num_threads,
-                                [&](Index g) { return factors[g].select(columns); });
-           })
-      .def("spread",
-           [](const Factors& factors, const Indices& columns, Index width, const Indices& levels,
-              Index num_levels) {
-             return map_factors(factors, 1, [&](Index g) {
-               return factors[g].spread(columns, width, levels, num_levels);
-             });
-           })
-      .def("regrouped", [](const Factors& factors, const Indices& positions, Index num_groups) {
-        Factors out(num_groups, Factor(factors.at(0).width(), factors[0].num_levels()));
-        for (size_t g = 0; g < positions.size(); ++g) out.at(positions[g]) = factors.at(g);
-        return out;
-      });
-  module.def("factorize_groups",
-             [](const BoundRows& rows, const Codes& groups, Index num_groups, bool householder) {
-               require(groups.size() == rows.span.count, "expected one group per row");
-               return run(rows, [&] {
-                 return factorize_groups(rows, groups.data(), num_groups, method_of(householder));
-               });
-             });
+  py::class_<Factors> groups(module, "Factors");
+  groups.def(py::init([](const py::list& items) {
+    Factors factors;
+    for (const py::handle item : items) factors.push_back(item.cast<Factor>());
+    for (const Factor& factor : factors) require_alike(factor, factors[0]);
+    return factors;
+  }));
+  groups.def("__len__", &Factors::size).def("merged", merged);
+  groups.def("__getitem__", [](const Factors& factors, size_t i) { return factors.at(i); });
+  groups.def("is_finite",
+             [](const Factors& f) { return std::ranges::all_of(f, &Factor::is_finite); });
+  groups.def("total", [](const Factors& factors, int num_threads) {
+    const double cost = double(factors.size()) * cube(factors.at(0).width());
+    return run(num_threads, cost, [&] { return merge_all(factors); });
+  });
+  groups.def("select", [](const Factors& factors, const Indices& columns, int num_threads) {
+    require_columns(factors.at(0), columns);
+    return map_factors(factors, num_threads, [&](Index g) { return factors[g].select(columns); });
+  });
+  groups.def("spread", [](const Factors& factors, const Indices& columns, Index width,
+                          const Indices& levels, Index num_levels) {
+    const auto spread = [&](Index g) {
+      return factors[g].spread(columns, width, levels, num_levels);
+    };
+    return map_factors(factors, 1, spread);
+  });
+  groups.def("regrouped", [](const Factors& factors, const Indices& positions, Index num_groups) {
+    Factors out(num_groups, Factor(factors.at(0).width(), factors[0].num_levels()));
+    for (size_t g = 0; g < positions.size(); ++g) out.at(positions[g]) = factors.at(g);
+    return out;
+  });
+  module.def("factorize_groups", [](const BoundRows& rows, const Codes& codes, Index num_groups,
+                                    bool householder) {
+    require(codes.size() == rows.span.count, "expected one group per row");
+    const Method method = method_of(householder);
+    return run(rows, [&] { return factorize_groups(rows, codes.data(), num_groups, method); });
+  });
   module.def("deal_folds", [](int64_t first_row, Index count, int num_folds, uint64_t seed) {
     Codes folds(count);
     int32_t* out = folds.mutable_data();
     run(1, double(count), [&] { deal_folds(first_row, count, num_folds, seed, out); });
     return folds;
   });
-}
-
-}  // namespace
-
-void register_factor(py::module_& module) {
-  register_single(module);
-  register_groups(module);
 }
 
 }  // namespace lineal::bindings

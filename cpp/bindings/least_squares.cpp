@@ -61,59 +61,53 @@ py::tuple robust_fit(const BoundRows& rows, const Fit& start, double parameter, 
   return py::make_tuple(fit.coefficients, fit.residuals, fit.iterations, fit.gap, fit.scale);
 }
 
-void register_solution(py::module_& module) {
+}  // namespace
+
+void register_least_squares(py::module_& module) {
   using Self = const Fit&;
-  py::class_<Fit>(module, "Solution")
-      .def_static("restore", restore)
+  py::class_<Fit> solution(module, "Solution");
+  solution.def_static("restore", restore)
       .def_readonly("residual_norm", &Solution::residual_norm)
       .def_readonly("total_norm", &Solution::total_norm)
       .def("coefficients", [](Self s) { return scaled_copy(s.coefficients, 1); })
-      .def(
-          "errors",
-          [](Self s) { return scaled_copy(s.basis().unit_errors, s.sigma(s.basis(), s.factor())); })
+      .def("errors", [](Self s) { return scaled_copy(s.basis().unit_errors, s.sigma()); })
       .def("unit_errors", [](Self s) { return scaled_copy(s.basis().unit_errors, 1); })
-      .def("sigma", [](Self s) { return s.sigma(s.basis(), s.factor()); })
-      .def("r_squared", [](Self s) { return s.r_squared(); })
+      .def("sigma", &Fit::sigma)
+      .def("r_squared", &Fit::r_squared)
       .def("df_residual", [](Self s) { return s.df_residual(s.basis(), s.factor()); })
-      .def("triangle",
-           [](Self s) -> RowMatrix {
-             const Index rank = s.basis().num_kept();
-             return s.basis().triangle.topLeftCorner(rank, rank).triangularView<Eigen::Upper>();
-           })
       .def("rank", [](Self s) { return s.basis().rank(); })
       .def("num_aliased", [](Self s) { return s.basis().num_predictors - s.basis().num_kept(); })
       .def("kept", [](Self s) { return s.basis().kept; })
-      .def("inverse",
-           [](Self s) -> RowMatrix {
-             return s.basis().inverse.topLeftCorner(s.basis().num_kept(), s.basis().num_kept());
-           })
-      .def("effects",
-           [](Self s) -> Vector {
-             return s.basis().triangle.col(s.response()).head(s.basis().num_kept());
-           })
-      .def("all_effects",
-           [](Self s) -> RowMatrix {
-             const Index num_responses = s.factor().width() - s.basis().num_predictors;
-             return s.basis().triangle.topRightCorner(s.basis().num_kept(), num_responses);
-           })
-      .def("factor",
-           [](Self s) {
-             Indices columns(s.basis().num_predictors + 1, s.response());
-             std::iota(columns.begin(), columns.end() - 1, 0);
-             return s.factor().select(columns);
-           })
-      .def("of_response",
-           [](Self s, Index column) {
-             require(column >= s.basis().num_predictors && column < s.factor().width(),
-                     "no such response");
-             return s.of_response(column);
-           })
-      .def("needs_refinement", [](Self s) { return needs_refinement(s.basis(), s.factor(), s); })
-      .def("refined", [](Fit solution, const BoundRows& rows) {
-        require(rows.width == solution.basis().num_predictors + 1, "the rows are not the fit's");
-        run(rows, [&] { solution.refine_if_needed(rows); });
-        return solution;
-      });
+      .def("needs_refinement", [](Self s) { return needs_refinement(s.basis(), s.factor(), s); });
+  solution.def("triangle", [](Self s) -> RowMatrix {
+    const Index rank = s.basis().num_kept();
+    return s.basis().triangle.topLeftCorner(rank, rank).triangularView<Eigen::Upper>();
+  });
+  solution.def("inverse", [](Self s) -> RowMatrix {
+    return s.basis().inverse.topLeftCorner(s.basis().num_kept(), s.basis().num_kept());
+  });
+  solution.def("effects", [](Self s) -> Vector {
+    return s.basis().triangle.col(s.response()).head(s.basis().num_kept());
+  });
+  solution.def("all_effects", [](Self s) -> RowMatrix {
+    const Index num_responses = s.factor().width() - s.basis().num_predictors;
+    return s.basis().triangle.topRightCorner(s.basis().num_kept(), num_responses);
+  });
+  solution.def("factor", [](Self s) {
+    Indices columns(s.basis().num_predictors + 1, s.response());
+    std::iota(columns.begin(), columns.end() - 1, 0);
+    return s.factor().select(columns);
+  });
+  solution.def("of_response", [](Self s, Index column) {
+    require(column >= s.basis().num_predictors && column < s.factor().width(), "no such response");
+    return s.of_response(column);
+  });
+  solution.def("refined", [](Fit copy, const BoundRows& rows) {
+    require(rows.width == copy.basis().num_predictors + 1, "the rows are not the fit's");
+    run(rows, [&] { copy.refine_if_needed(rows); });
+    return copy;
+  });
+
   module.def("solve", [](const Factor& factor, bool intercept, int num_threads) {
     return solve_factor(factor, factor.width() - 1, intercept, num_threads, nullptr);
   });
@@ -123,18 +117,12 @@ void register_solution(py::module_& module) {
   module.def("fit", [](const BoundRows& rows, bool intercept) {
     return run(rows, [&] { return fit(rows, {intercept}); });
   });
-}
-
-}  // namespace
-
-void register_least_squares(py::module_& module) {
-  register_solution(module);
   module.def("solve_groups",
              [](const Factors& factors, const Indices& columns, bool intercept, int num_threads) {
-               return fit_table(factors.size(), columns.size() - 1 + intercept, num_threads,
-                                [&](const FitTable& table) {
-                                  solve_groups(factors, columns, intercept, table);
-                                });
+               const auto fill = [&](const FitTable& table) {
+                 solve_groups(factors, columns, intercept, table);
+               };
+               return fit_table(factors.size(), columns.size() - 1 + intercept, num_threads, fill);
              });
   module.def("solve_windows", [](const BoundRows& rows, Index window, bool intercept) {
     return fit_table(rows.span.count, rows.width - 1 + intercept, rows.num_threads,

@@ -15,7 +15,9 @@ void require_per_row(const Rows& rows, const py::array& values) {
   require(values.size() == rows.span.count, "expected one value per row");
 }
 
-void register_products(py::module_& module) {
+}  // namespace
+
+void register_passes(py::module_& module) {
   module.def(
       "project", [](const BoundRows& rows, const Vector& centre, const Vector& coefficients) {
         require_width(rows, centre, coefficients.size());
@@ -55,12 +57,6 @@ void register_products(py::module_& module) {
     const int32_t* codes = groups ? groups->data() : nullptr;
     return run(rows, [&] { return group_sums(rows, centre, scales.data(), codes, num_groups); });
   });
-}
-
-}  // namespace
-
-void register_passes(py::module_& module) {
-  register_products(module);
   module.def("column_norms", [](const Doubles& matrix) {
     const Index num_rows = matrix.shape(0), width = matrix.shape(1);
     Doubles norms = new_vector(width);

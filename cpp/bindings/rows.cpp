@@ -176,40 +176,36 @@ std::optional<double> read_row(py::handle row, Index size, double* out) {
 }
 
 void register_rows(py::module_& module) {
-  py::class_<BoundRows>(module, "Rows")
-      .def(py::init(&make_rows))
+  py::class_<BoundRows> bound(module, "Rows");
+  bound.def(py::init(&make_rows))
       .def("__len__", [](const BoundRows& rows) { return rows.span.count; })
       .def_readonly("width", &BoundRows::width)
-      .def_readonly("threads", &BoundRows::num_threads)
       .def("with_terms", with_terms)
-      .def("with_epsilons",
-           [](BoundRows rows, const Vector& epsilons) {
-             require(epsilons.size() == rows.width, "expected one epsilon per column");
-             rows.epsilons = epsilons;
-             return rows;
-           })
-      .def("with_levels",
-           [](BoundRows rows, py::handle codes, Index num_levels) {
-             rows.levels = keep_codes(rows, codes);
-             rows.num_levels = num_levels;
-             return rows;
-           })
-      .def("epsilons",
-           [](const BoundRows& rows) -> Vector {
-             return Vector::NullaryExpr(rows.width, [&](Index j) { return rows.epsilon(j); });
-           })
       .def("weights", [](const BoundRows& rows) { return read_or_ones(rows.weights, rows.span); })
-      .def("counts", [](const BoundRows& rows) { return read_or_ones(rows.counts, rows.span); })
-      .def("take", [](BoundRows rows, const Contiguous<int64_t>& places) {
-        Contiguous<int64_t> index = places;
-        if (rows.span.index) {
-          index = Contiguous<int64_t>(places.size());
-          std::transform(places.data(), places.data() + places.size(), index.mutable_data(),
-                         [&](Index place) { return rows.span[place]; });
-        }
-        rows.span = {0, index.size(), keep<int64_t>(rows, index).data()};
-        return rows;
-      });
+      .def("counts", [](const BoundRows& rows) { return read_or_ones(rows.counts, rows.span); });
+  bound.def("with_epsilons", [](BoundRows rows, const Vector& epsilons) {
+    require(epsilons.size() == rows.width, "expected one epsilon per column");
+    rows.epsilons = epsilons;
+    return rows;
+  });
+  bound.def("with_levels", [](BoundRows rows, py::handle codes, Index num_levels) {
+    rows.levels = keep_codes(rows, codes);
+    rows.num_levels = num_levels;
+    return rows;
+  });
+  bound.def("epsilons", [](const BoundRows& rows) -> Vector {
+    return Vector::NullaryExpr(rows.width, [&](Index j) { return rows.epsilon(j); });
+  });
+  bound.def("take", [](BoundRows rows, const Contiguous<int64_t>& places) {
+    Contiguous<int64_t> index = places;
+    if (rows.span.index) {
+      index = Contiguous<int64_t>(places.size());
+      std::transform(places.data(), places.data() + places.size(), index.mutable_data(),
+                     [&](Index place) { return rows.span[place]; });
+    }
+    rows.span = {0, index.size(), keep<int64_t>(rows, index).data()};
+    return rows;
+  });
 
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<Vector, Vector, double>())

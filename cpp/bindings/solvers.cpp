@@ -32,45 +32,37 @@ struct BoundColumns {
 void register_coordinate_descent(py::module_& module) {
   py::class_<PathOptions>(module, "PathOptions")
       .def(py::init<double, Vector, bool, double, Index>());
-  py::class_<BoundColumns>(module, "Columns")
-      .def_static("dense",
-                  [](Matrix matrix, int num_threads) {
-                    return BoundColumns{dense_columns(std::move(matrix)), num_threads, py::none()};
-                  })
-      .def_static("sparse",
-                  [](py::object matrix, const Vector& means, const Vector& response,
-                     const Vector& unit, int num_threads) {
-                    const SparseMatrix view = matrix.cast<const BoundSparse&>().view();
-                    return BoundColumns{sparse_columns(view, means, response, unit), num_threads,
-                                        matrix};
-                  })
-      .def_static("screened",
-                  [](py::object owner, bool intercept) {
-                    const auto& rows = owner.cast<const BoundRows&>();
-                    require(rows.is_plain() && rows.span.count > 0, "expected plain rows");
-                    Moments moments;
-                    auto columns =
-                        run(rows, [&] { return screened_columns(rows, intercept, moments); });
-                    return py::make_tuple(BoundColumns{std::move(columns), rows.num_threads, owner},
-                                          as_tuple(moments));
-                  })
-      .def("set_scales",
-           [](BoundColumns& self, const Vector& scales) {
-             require(scales.size() == self.columns->size(), "expected one scale per column");
-             dynamic_cast<ScalableColumns&>(*self.columns).set_scales(scales);
-           })
-      .def("largest_useful_penalty",
-           [](BoundColumns& self, const PathOptions& options) {
-             return self.solve(options,
-                               [&] { return largest_useful_penalty(*self.columns, options); });
-           })
-      .def("solve_path", [](BoundColumns& self, const PathOptions& options, const Vector& alphas) {
-        Doubles slopes({alphas.size(), self.columns->size()});
-        Doubles gaps(alphas.size()), sweeps(alphas.size());
-        const PathOutput output{slopes.mutable_data(), gaps.mutable_data(), sweeps.mutable_data()};
-        self.solve(options, [&] { solve_path(*self.columns, options, alphas, output); });
-        return py::make_tuple(slopes, gaps, sweeps);
-      });
+  py::class_<BoundColumns> bound(module, "Columns");
+  bound.def_static("dense", [](Matrix matrix) {
+    return BoundColumns{dense_columns(std::move(matrix)), 1, py::none()};
+  });
+  bound.def_static("sparse", [](py::object matrix, const Vector& means, const Vector& response,
+                                const Vector& unit, int num_threads) {
+    const SparseMatrix view = matrix.cast<const BoundSparse&>().view();
+    return BoundColumns{sparse_columns(view, means, response, unit), num_threads, matrix};
+  });
+  bound.def_static("screened", [](py::object owner, bool intercept) {
+    const auto& rows = owner.cast<const BoundRows&>();
+    require(rows.is_plain() && rows.span.count > 0, "expected plain rows");
+    Moments moments;
+    BoundColumns result{nullptr, rows.num_threads, owner};
+    result.columns = run(rows, [&] { return screened_columns(rows, intercept, moments); });
+    return py::make_tuple(std::move(result), as_tuple(moments));
+  });
+  bound.def("set_scales", [](BoundColumns& self, const Vector& scales) {
+    require(scales.size() == self.columns->size(), "expected one scale per column");
+    dynamic_cast<ScalableColumns&>(*self.columns).set_scales(scales);
+  });
+  bound.def("largest_useful_penalty", [](BoundColumns& self, const PathOptions& options) {
+    return self.solve(options, [&] { return largest_useful_penalty(*self.columns, options); });
+  });
+  bound.def("solve_path", [](BoundColumns& self, const PathOptions& options, const Vector& alphas) {
+    Doubles slopes({alphas.size(), self.columns->size()});
+    Doubles gaps(alphas.size()), sweeps(alphas.size());
+    const PathOutput output{slopes.mutable_data(), gaps.mutable_data(), sweeps.mutable_data()};
+    self.solve(options, [&] { solve_path(*self.columns, options, alphas, output); });
+    return py::make_tuple(slopes, gaps, sweeps);
+  });
 }
 
 // The state is passed and returned by value, so that a failed pass changes nothing.

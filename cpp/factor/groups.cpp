@@ -22,8 +22,8 @@ Factors factorize_piece(const Rows& rows, Span span, const int32_t* groups, Inde
 
   Factors factors(num_groups);
   const Index per_task = std::clamp<Index>(num_groups / 64, 1, kGroupsPerTask);
-  parallel_for(ceil_div(num_groups, per_task), cycles, [&](Index task) {
-    for (Index g = task * per_task; g < std::min(num_groups, (task + 1) * per_task); ++g) {
+  parallel_ranges(num_groups, per_task, cycles, [&](Index first, Index end) {
+    for (Index g = first; g < end; ++g) {
       factors[g] = factorize(rows, {starts[g], starts[g + 1] - starts[g], index.data()}, method);
     }
   });

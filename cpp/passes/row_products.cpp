@@ -27,9 +27,9 @@ RowMatrix uncentred(const Rows& rows, const Vector& centre, RowMatrix matrix) {
   return matrix;
 }
 
-// Calls visit(i, slots, values) with the non-zero entries of each z_i in the tile.
+// Calls visit(i, slot, other_slot, product) for each pair of non-zero entries of each z_i.
 template <class Visit>
-void for_each_sparse_row(const Rows& rows, Loader& loader, const Vector& centre, Visit visit) {
+void for_each_sparse_pair(const Rows& rows, Loader& loader, const Vector& centre, Visit visit) {
   const Tile& tile = loader.terms(centre.data());
   Indices slots(tile.num_columns());
   Vector values(tile.num_columns());
@@ -41,7 +41,9 @@ void for_each_sparse_row(const Rows& rows, Loader& loader, const Vector& centre,
       slots[1 + term] = std::max<Index>(1 + position, 0);
       values[1 + term] = position >= 0 ? tile.column(1 + term)[i] : 0;
     }
-    visit(i, slots, values);
+    for (Index a = 0; a < values.size(); ++a) {
+      for (Index b = 0; b < values.size(); ++b) visit(i, slots[a], slots[b], values[a] * values[b]);
+    }
   }
 }
 
@@ -117,15 +119,10 @@ void squared_norms(const Rows& rows, const Vector& centre, const RowMatrix& matr
     const RowMatrix root = uncentred(rows, centre, matrix);
     const RowMatrix form = root * root.transpose();
     return for_each_tile(rows, compact_plan(rows), 0, [&](Tile&, Loader& loader, Index offset) {
-      for_each_sparse_row(rows, loader, centre,
-                          [&](Index i, const Indices& slots, const Vector& z) {
-                            double sum = 0;
-                            for (Index a = 0; a < z.size(); ++a) {
-                              for (Index b = 0; b < z.size(); ++b)
-                                sum += z[a] * z[b] * form(slots[a], slots[b]);
-                            }
-                            out[offset + i] = sum;
-                          });
+      std::fill_n(out + offset, loader.piece().count, 0.0);
+      for_each_sparse_pair(rows, loader, centre, [&](Index i, Index a, Index b, double product) {
+        out[offset + i] += product * form(a, b);
+      });
     });
   }
   const Multiplier multiplier(matrix);
@@ -146,14 +143,10 @@ RowMatrix scatter(const Rows& rows, const Vector& centre, const RowMatrix& matri
         rows, compact_plan(rows).at_least(size * size / 4),
         [&](Loader&) { return RowMatrix(RowMatrix::Zero(size, size)); },
         [&](RowMatrix& sums, Loader& loader, Index offset) {
-          for_each_sparse_row(rows, loader, centre,
-                              [&](Index i, const Indices& slots, const Vector& z) {
-                                for (Index a = 0; a < z.size(); ++a) {
-                                  const double scaled = square(scales[offset + i]) * z[a];
-                                  for (Index b = 0; b < z.size(); ++b)
-                                    sums(slots[a], slots[b]) += scaled * z[b];
-                                }
-                              });
+          for_each_sparse_pair(rows, loader, centre,
+                               [&](Index i, Index a, Index b, double product) {
+                                 sums(a, b) += square(scales[offset + i]) * product;
+                               });
         },
         [](RowMatrix& left, const RowMatrix& right) { left += right; });
     const RowMatrix root = uncentred(rows, centre, matrix);

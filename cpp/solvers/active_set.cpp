@@ -84,14 +84,7 @@ void ActiveSet::remove(Index place) {
     std::copy(row + first, row + size, row + first - 1);
   }
   for (Index i = place; i + 1 < size; ++i) {
-    double* __restrict top = &triangle_(i, 0), * __restrict bottom = &triangle_(i + 1, 0);
-    const double norm = safe_hypot(top[i], bottom[i]);
-    const double cosine = top[i] / norm, sine = bottom[i] / norm;
-    for (Index j = i; j + 1 < size; ++j) {
-      const double a = top[j], b = bottom[j];
-      top[j] = cosine * a + sine * b;
-      bottom[j] = cosine * b - sine * a;
-    }
+    rotate_rows(&triangle_(i, 0), &triangle_(i + 1, 0), i, size - 1);
   }
   is_member_[members_[place]] = false;
   members_.erase(members_.begin() + place);

@@ -9,9 +9,8 @@ constexpr Index kColumnsPerTask = 256;
 
 template <class Work>
 void for_each_column(Index count, double cycles_each, Work work) {
-  parallel_for(ceil_div(count, kColumnsPerTask), double(count) * cycles_each, [&](Index task) {
-    const Index end = std::min(count, (task + 1) * kColumnsPerTask);
-    for (Index j = task * kColumnsPerTask; j < end; ++j) work(j);
+  parallel_ranges(count, kColumnsPerTask, double(count) * cycles_each, [&](Index first, Index end) {
+    for (Index j = first; j < end; ++j) work(j);
   });
 }
 
@@ -133,8 +132,8 @@ class ScreenedColumns final : public ScalableColumns {
   template <class Visit>
   void read_slabs(Visit visit) {
     const Index slab = std::clamp<Index>((1 << 16) / num_rows_ / 8 * 8, 8, 64);
-    const Index per_task = 8 * slab, width = rows_.width;
-    parallel_for(ceil_div(width, per_task), 2.0 * double(width * num_rows_), [&](Index task) {
+    const Index width = rows_.width;
+    parallel_ranges(width, 8 * slab, 2.0 * double(width * num_rows_), [&](Index begin, Index end) {
       Tile tile(num_rows_, slab);
       tile.resize(num_rows_);
       Prefetcher prefetcher;
@@ -143,8 +142,7 @@ class ScreenedColumns final : public ScalableColumns {
         return ColumnReader(std::span(rows_.columns).subspan(first, std::min(slab, width - first)),
                             rows_.source_count);
       };
-      for (Index first = task * per_task; first < std::min(width, (task + 1) * per_task);
-           first += slab) {
+      for (Index first = begin; first < end; first += slab) {
         reader_at(first).read(rows_.span, nullptr, tile, 0);
         prefetcher.clear();
         reader_at(first + slab).announce(rows_.span, prefetcher);

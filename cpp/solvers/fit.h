@@ -31,6 +31,8 @@ class Fit : public Solution {
 
   Index response() const { return response_; }
 
+  double sigma() const { return Solution::sigma(basis(), factor()); }
+
  private:
   struct Decomposition {
     Factor factor;

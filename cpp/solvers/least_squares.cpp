@@ -45,15 +45,7 @@ void consider_column(Basis& basis, Index j, const Indices* known_kept) {
 
   // Rotations fold the rows that aliased columns left unused into this column's row.
   for (Index i = j; i > rank; --i) {
-    if (triangle(i, j) == 0) continue;
-    const double norm = safe_hypot(triangle(rank, j), triangle(i, j));
-    const double cosine = triangle(rank, j) / norm, sine = triangle(i, j) / norm;
-    double *top = &triangle(rank, 0), *bottom = &triangle(i, 0);
-    for (Index column = j; column < width; ++column) {
-      const double a = top[column], b = bottom[column];
-      top[column] = cosine * a + sine * b;
-      bottom[column] = cosine * b - sine * a;
-    }
+    if (triangle(i, j) != 0) rotate_rows(&triangle(rank, 0), &triangle(i, 0), j, width);
   }
   const double diagonal = triangle(rank, j);
   triangle.col(rank).head(rank + 1) = triangle.col(j).head(rank + 1);

@@ -88,13 +88,12 @@ class Windows {
 
   void solve(bool intercept, const FitTable& table) const {
     const Index count = rows_.span.count, rows_per_task = block_ * ceil_div(4096, block_);
-    parallel_for(ceil_div(count, rows_per_task), cycles(), [&](Index task) {
+    parallel_ranges(count, rows_per_task, cycles(), [&](Index first, Index end) {
       TableWriter writer(table, rows_.width - 1, intercept);
       RowBuffer buffer(rows_, block_);
       Factors suffixes(window_ > 0 ? block_ : 1, empty_);
-      Factor prefix, whole;
-      for (Index start = task * rows_per_task; start < std::min(count, (task + 1) * rows_per_task);
-           start += block_) {
+      Factor prefix;
+      for (Index start = first; start < end; start += block_) {
         check_interrupt();
         if (window_ > 0) grow_suffixes(start, buffer, suffixes);
         prefix = empty_;
@@ -124,10 +123,9 @@ class Windows {
   void build_tree() {
     tree_.emplace_back(rows_.span.count / block_, empty_);
     Factors& leaves = tree_[0];
-    const Index num_leaves = Index(leaves.size());
-    parallel_for(ceil_div(num_leaves, 32), cycles() / 8, [&](Index task) {
+    parallel_ranges(Index(leaves.size()), 32, cycles() / 8, [&](Index first, Index end) {
       RowBuffer buffer(rows_, block_);
-      for (Index leaf = 32 * task; leaf < std::min(num_leaves, 32 * task + 32); ++leaf) {
+      for (Index leaf = first; leaf < end; ++leaf) {
         add_rows(leaves[leaf], leaf * block_, (leaf + 1) * block_, buffer);
       }
     });
@@ -182,11 +180,9 @@ class Windows {
 void solve_groups(const Factors& factors, const Indices& columns, bool intercept,
                   const FitTable& table) {
   const Index count = Index(factors.size()), width = Index(columns.size());
-  parallel_for(ceil_div(count, 64), double(count * width * width) * 40, [&](Index task) {
+  parallel_ranges(count, 64, double(count * width * width) * 40, [&](Index first, Index end) {
     TableWriter writer(table, width - 1, intercept);
-    for (Index g = 64 * task; g < std::min(count, 64 * task + 64); ++g) {
-      writer.write(g, factors[g].select(columns));
-    }
+    for (Index g = first; g < end; ++g) writer.write(g, factors[g].select(columns));
   });
 }
 

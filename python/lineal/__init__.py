@@ -83,7 +83,5 @@ if not TYPE_CHECKING:
             return importlib.import_module(f"lineal.{name}")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'lineal' has no attribute {name!r}")
-        value = globals()[name] = getattr(
-            importlib.import_module(f"lineal.{_MODULE_OF[name]}"), name
-        )
-        return value
+        module = importlib.import_module(f"lineal.{_MODULE_OF[name]}")
+        return globals().setdefault(name, getattr(module, name))

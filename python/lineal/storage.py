@@ -108,9 +108,8 @@ def _encode(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_encode(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
-    return (
-        {"$float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
-    )
+    is_special = isinstance(value, float) and not math.isfinite(value)
+    return {"$float": str(value)} if is_special else value
 
 
 def _decode(value: object) -> Any:

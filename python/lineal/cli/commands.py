@@ -36,13 +36,9 @@ def _reads_file(command: Command) -> Command:
         for name, (metavar, text) in _CSV_FLAGS.items()
     ]
     options += [
-        click.option(
-            "--na", multiple=True, help="A further spelling of a missing value. Repeatable."
-        ),
+        click.option("--na", multiple=True, help="A further spelling of missing. Repeatable."),
         click.option("--skip", type=int, help="The number of lines above the header."),
-        click.option(
-            "--progress/--no-progress", default=None, help="Show progress on standard error."
-        ),
+        click.option("--progress/--no-progress", default=None, help="A bar on standard error."),
     ]
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), run)
 

@@ -67,23 +67,14 @@ def run_fit(
         importlib.import_module("lineal.report")
     wants_checks, function = own.pop("check", False), getattr(lineal, model)
     learns = any(f"{name}(" in formula for name, kind in FUNCTIONS.items() if kind.learns)
-    rereads = [
-        wants_checks,
-        cv,
-        test_size,
-        report,
-        learns,
-        model == "sgd",
-        "cov" in own,
-        "cluster" in own,
-    ]
+    rereads = [wants_checks, cv, test_size, report, learns, model == "sgd"]
+    rereads += ["cov" in own, "cluster" in own]
     with _rereadable(file, any(rereads)) as path:
         data = lineal.csv(path, **csv)
         if test_size is not None:
             data, held_out = lineal.train_test_split(data, test_size=test_size, seed=seed)
-        fit = function(
-            formula, data, **shared, **own, **({"seed": seed} if model in _SEEDED else {})
-        )
+        seeded = {"seed": seed} if model in _SEEDED else {}
+        fit = function(formula, data, **shared, **own, **seeded)
         checks, validation = fit.check() if wants_checks else None, None
         if cv:
             keywords = shared if model == "ols" else shared | own

@@ -45,16 +45,14 @@ def print_fit(
 ) -> None:
     """The fit, and whatever else was asked for."""
     if checks:
-        checks = Checks(
-            {k: c._replace(advice=for_command_line(c.advice)) for k, c in checks.items()}
-        )
+        advice = {key: for_command_line(check.advice) for key, check in checks.items()}
+        checks = Checks({key: check._replace(advice=advice[key]) for key, check in checks.items()})
     if as_json:
         record = {"model": model, **_attributes(fit, _FIT_ATTRIBUTES)}
         if checks:
             record["check"] = {key: check._asdict() for key, check in checks.items()}
-        record |= {
-            key: _attributes(own, _SCORES) for key, own in (("cv", cv), ("test", test)) if own
-        }
+        held_out = {"cv": cv, "test": test}
+        record |= {key: _attributes(own, _SCORES) for key, own in held_out.items() if own}
         print(json.dumps(_plain(record)))
         return
     print(*filter(None, [fit, checks, cv]), sep="\n\n")

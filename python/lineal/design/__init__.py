@@ -5,7 +5,7 @@ from lineal.design.batch import DesignBatch, RowCounts
 from lineal.design.design import Design
 from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.design.matrix import DenseMatrix, DesignMatrix, Moments
-from lineal.design.missing import no_rows, refuse_overflow
+from lineal.design.missing import refuse_overflow
 from lineal.design.model_data import ModelData
 from lineal.design.predictor import LinearPredictor
 from lineal.design.roles import Dealing, Roles

@@ -6,21 +6,10 @@ from lineal.design.one_row import is_named_row
 from lineal.errors import DataError, FormulaError
 from lineal.formula import Formula, Variable, matrix_formula, parse_formula
 from lineal.formula.formula import polynomial_terms
-from lineal.sources import (
-    MatrixSource,
-    Source,
-    SparseSource,
-    TableSource,
-    as_array,
-    as_matrix,
-    check_aligned,
-    is_source,
-    is_sparse,
-    is_table,
-    open_source,
-    read_column,
-)
-from lineal.sources.alignment import is_indexed
+from lineal.sources import Source, TableSource, is_source, is_table, open_source, read_column
+from lineal.sources.alignment import check_aligned, is_indexed
+from lineal.sources.arrays import MatrixSource, SparseSource, as_matrix
+from lineal.sources.values import as_array, is_sparse
 from lineal.text import quote_all
 
 

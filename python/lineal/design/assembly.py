@@ -57,9 +57,8 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
     number_of = {identity: number for number, identity in enumerate(arrays)}
     terms = [([number_of[id(a)] for a in product], *place) for product, *place in entries]
     rows = _used_rows(batch, list(arrays.values()))
-    if all(
-        cells is None and (own, place) == ([j], j) for j, (own, place, cells) in enumerate(terms)
-    ):
+    has_cells = any(cells is not None for _, _, cells in terms)
+    if not has_cells and terms == [([j], j, None) for j in range(len(terms))]:
         return rows  # the arrays themselves are the design, which the core reads fastest
     rows = rows.with_terms(terms, width)
     if all(array.dtype.kind != "f" or array.itemsize >= 8 for array in arrays.values()):
@@ -70,9 +69,8 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
     epsilons = np.zeros(width)
     for product, position, cells in entries:
         if len(product) == 1 and cells is None and product[0].dtype.kind == "f":
-            epsilons[position] = np.finfo(product[0].dtype).eps * (
-                uses[product[0].ctypes.data] == 1
-            )
+            is_alone = uses[product[0].ctypes.data] == 1
+            epsilons[position] = np.finfo(product[0].dtype).eps * is_alone
     return rows.with_epsilons(epsilons)
 
 

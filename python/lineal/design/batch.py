@@ -8,9 +8,11 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Number
+from lineal.errors import DataError
 from lineal.formula import Formula, Product, Variable
 from lineal.metrics import ErrorSums
 from lineal.sources import Batch, Labels, Request
+from lineal.text import quote_all
 
 PerRow = TypeVar("PerRow")
 
@@ -26,6 +28,12 @@ class RowCounts(NamedTuple):
         """Of both sets of rows."""
         dropped = Counter(self.dropped) + Counter(other.dropped) if other.dropped else self.dropped
         return RowCounts(self.n + other.n, self.n_dropped + other.n_dropped, dict(dropped))
+
+    def require_some(self) -> None:
+        """Refuse data of which nothing is left."""
+        if not self.n:
+            causes = f": each has a missing value in {quote_all(self.dropped)}, or weight zero"
+            raise DataError("there are no rows to fit", causes if self.dropped else "")
 
 
 class Input(NamedTuple):

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class Design:
 
     def with_terms(self, terms: Sequence[Term]) -> "Design":
         """A sub-model."""
-        formula = self.formula.replace(terms=terms)
+        formula = replace(self.formula, listed=terms)
         names = [variable.name for variable in formula.predictors]
         return Design(formula, {name: self.levels[name] for name in names if name in self.levels})
 
@@ -90,9 +91,8 @@ class Design:
             own = set()
             for variable in self._in_r_order(term):
                 rest = set(term) - {variable}
-                if variable.name in self.levels and (
-                    not rest or any(map(rest.issubset, contrasts))
-                ):
+                has_margin = not rest or any(map(rest.issubset, contrasts))
+                if variable.name in self.levels and has_margin:
                     if not needs_constant:
                         own.add(variable)
                     needs_constant = False

@@ -135,9 +135,8 @@ class DenseMatrix(DesignMatrix):
             return cls(design, first.rows, first)
 
         def gathered(read: Callable[[_core.Rows], Array]) -> Array:
-            return joined(
-                [b.spread(read(b.rows)) if keeps_unused else read(b.rows) for b in batches]
-            )
+            parts = [b.spread(read(b.rows)) if keeps_unused else read(b.rows) for b in batches]
+            return joined(parts)
 
         values = gathered(lambda rows: _core.transform(rows, np.zeros(rows.width), None))
         weights, counts = gathered(_core.Rows.weights), gathered(_core.Rows.counts)

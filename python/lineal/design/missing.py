@@ -12,15 +12,9 @@ from lineal.design.batch import DesignBatch, Input
 from lineal.errors import DataError, Hint, option
 from lineal.formula import Product, Variable
 from lineal.sources import Labels, Request
-from lineal.text import quote, quote_all
+from lineal.text import quote
 
 DROP = option("missing", '"drop"')
-
-
-def no_rows(dropped: Mapping[str, int]) -> DataError:
-    """The error for data of which nothing is left."""
-    causes = f": each has a missing value in {quote_all(dropped)}, or weight zero"
-    return DataError("there are no rows to fit", causes if dropped else "")
 
 
 def missing_value(what: str, place: str) -> DataError:

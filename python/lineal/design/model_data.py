@@ -113,9 +113,8 @@ class ModelData(NamedTuple):
         first = batch.response[0][:32].tobytes()
         if first and not self.first_responses:
             self.first_responses.append(first)
-        elif (
-            first and first[: len(self.first_responses[0])] != self.first_responses[0][: len(first)]
-        ):
+        earlier = b"".join(self.first_responses)
+        if not (first.startswith(earlier) or earlier.startswith(first)):
             cause = "their order or values differ"
             if not self.source.has_stable_order:
                 cause += ". A query may give its rows in any order, so sort it or collect it"

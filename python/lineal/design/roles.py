@@ -20,6 +20,11 @@ class Dealing(NamedTuple):
     first_row: int = 0  # the number of rows that were dealt before this source's
     max_width: float = np.inf  # a design with more columns is not split
 
+    @classmethod
+    def checked(cls, num_folds: object, seed: int) -> Dealing:
+        """From what a user passed."""
+        return cls(check_whole("folds", num_folds, 2, 10_000), check_whole("seed", seed, 0))
+
     def of(self, batch: Batch) -> Labels:
         """Each row's fold."""
         first = self.first_row + batch.start
@@ -68,4 +73,4 @@ def choose_folds(folds: int | Side, seed: int) -> Side | Dealing:
     check_whole("seed", seed, 0)
     if isinstance(folds, str) or np.ndim(folds) > 0:  # type: ignore[arg-type]
         return folds
-    return Dealing(check_whole("folds", folds, 2, 10_000), seed)
+    return Dealing.checked(folds, seed)

@@ -58,12 +58,9 @@ class SparseMatrix(DesignMatrix):
         origin = np.where(np.abs(means) > 30 * deviations, means, 0)
         if not len(far := np.flatnonzero(origin[:-1])):
             return self
-        count = len(self)
-        entries = (
-            np.tile(origin[far], count),
-            (np.arange(count).repeat(len(far)), np.tile(far, count)),
-        )
-        stored = self.stored - type(self.stored)(entries, shape=self.stored.shape)
+        rows, columns = np.arange(len(self)).repeat(len(far)), np.tile(far, len(self))
+        shifts = type(self.stored)((origin[columns], (rows, columns)), shape=self.stored.shape)
+        stored = self.stored - shifts
         return SparseMatrix(self.design, stored, self.response - origin[-1], self.weights, origin)
 
     @lazy

@@ -113,10 +113,8 @@ def lay_out(
     for term in terms:
         if len(term) > 1 or term[0].name != widest:
             # The least that the term will add is checked first, since listing its cells is slow.
-            sizes = [
-                len(levels[v.name].seen) - 1 if v.name in levels else len(v.part_names)
-                for v in term
-            ]
+            sizes = [len(levels[v.name].seen) - 1 for v in term if v.name in levels]
+            sizes += [len(v.part_names) for v in term if v.name not in levels]
             _check_width(len(keys) + num_levels + math.prod(max(size, 1) for size in sizes), levels)
             placements.append(_place(batch, term, labels, keys))
     _check_width(len(keys) + num_levels, levels)

@@ -46,9 +46,7 @@ class LabelledFactor:
         # A full set of dummies sums to a constant, which rules the Gram kernel out.
         for name, levels in columns.levels.items():
             householder |= name != columns.widest and len(levels.seen) > 1
-        labels = None
-        if groups is not None and len(columns.keys) <= max_grouped_width + 1:
-            labels = groups[1]
+        labels = groups[1] if groups and len(columns.keys) <= max_grouped_width + 1 else None
         if groups and labels:
             factors = _core.factorize_groups(rows, batch.used(groups[0]), len(labels), householder)
         else:
@@ -71,9 +69,8 @@ class LabelledFactor:
         scale = 0.5 ** (newer.num_offered / self.half_life) if self.half_life else 1.0
         factors = older_factors.merged(newer_factors, scale, self.threads)
         counts, offered = self.counts.merge(newer.counts), self.num_offered + newer.num_offered
-        return LabelledFactor(
-            self.formula, factors, columns, groups, counts, offered, self.threads, self.half_life
-        )
+        parts = self.formula, factors, columns, groups, counts, offered
+        return LabelledFactor(*parts, self.threads, self.half_life)
 
     def _moved(self, columns: FactorColumns, groups: list[Hashable] | None) -> _core.Factors:
         if not self.counts.n:
@@ -142,9 +139,7 @@ class LabelledFactor:
     ) -> "LabelledFactor":
         """The reverse of `state`."""
         keys = [tuple((name, part) for name, part in key) for key in state["keys"]]
-        levels = {
-            name: Levels(tuple(a), b, tuple(c)) for name, (a, b, c) in state["levels"].items()
-        }
+        levels = {k: Levels(tuple(a), b, tuple(c)) for k, (a, b, c) in state["levels"].items()}
         columns = FactorColumns(keys, levels, state["absorbed"])
         factors = _core.Factors([factor_from_state(factor) for factor in state["factors"]])
         if factors[0].means_high.shape != (len(columns.widest_levels) or 1, len(keys)):

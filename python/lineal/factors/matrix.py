@@ -8,20 +8,9 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.design import (
-    DenseMatrix,
-    Design,
-    DesignBatch,
-    DesignMatrix,
-    LinearPredictor,
-    ModelData,
-    Moments,
-    RowCounts,
-    SparseMatrix,
-    no_rows,
-    plain_rows,
-)
-from lineal.design.matrix import Split
+from lineal.design import Design, DesignBatch, LinearPredictor, ModelData, RowCounts, plain_rows
+from lineal.design.matrix import DenseMatrix, DesignMatrix, Moments, Split
+from lineal.design.sparse import SparseMatrix
 from lineal.errors import DataError
 from lineal.factors.labelled import LabelledFactor
 from lineal.factors.reading import FactorSource, read_factor
@@ -107,6 +96,6 @@ def read_matrix(data: ModelData, max_factor_width: float = MAX_FACTOR_WIDTH) -> 
     if not is_in_place:
         factor = read_factor(data)
         return FactorMatrix(factor, factor.select())
-    if not len(matrix := in_place(data, batch)):
-        raise no_rows(matrix.row_counts().dropped)
+    matrix = in_place(data, batch)
+    matrix.row_counts().require_some()
     return matrix

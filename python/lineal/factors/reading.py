@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.common import Cascade
-from lineal.design import Dealing, DesignBatch, ModelData, no_rows
+from lineal.design import Dealing, DesignBatch, ModelData
 from lineal.factors.labelled import LabelledFactor
 from lineal.sources import NoRows
 
@@ -30,9 +30,7 @@ def factor_rows(
         if half_life:
             # The floor keeps the oldest rows counted, where their weight would underflow.
             decay = np.exp2(np.maximum(np.arange(1 - batch.raw.count, 1) / half_life, -600))
-            batch = batch._replace(
-                weights=decay if batch.weights is None else decay * batch.weights
-            )
+            batch = batch._replace(weights=decay * (1 if batch.weights is None else batch.weights))
         own = batch.folds
         if own is not None and not isinstance(folds, Dealing):
             own = own.compact(batch.kept)
@@ -53,8 +51,7 @@ def read_factor(data: ModelData, householder: bool = False) -> LabelledFactor:
         factor = replace(data.source.factor, formula=data.formula, threads=data.threads)
     else:
         factor = factor_rows(data, householder)
-    if not factor.counts.n:
-        raise no_rows(factor.counts.dropped)
+    factor.counts.require_some()
     return factor
 
 
@@ -65,6 +62,5 @@ def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
     for batch in batches:
         cascade = cascade.pushed(LabelledFactor.of(batch))
     factor = cascade.total()
-    if not factor.counts.n:
-        raise no_rows(factor.counts.dropped)
+    factor.counts.require_some()
     return factor, [factor.design.encode(batch) for batch in batches]

@@ -16,10 +16,8 @@ class RowBuffer:
         self._like = like
         self._decay = 0.5 ** (1 / like.half_life) if like.half_life else 1.0
         self._encoder = RowEncoder(formula, levels)
-        is_plain = formula.num_plain_columns is not None and not levels
-        self._inputs_of = (
-            self._encoder.inputs_of if is_plain and formula.response.is_column else None
-        )
+        is_plain = formula.num_plain_columns is not None and formula.response.is_column
+        self._inputs_of = self._encoder.inputs_of if is_plain and not levels else None
         self._factor, self.count = like.factors[0], like.num_offered
         if not keeps_rows:
             self.clear()

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -11,7 +12,8 @@ import numpy as np
 from lineal.common import Array, Number, State, lazy
 from lineal.errors import DataError, check_whole
 from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
-from lineal.formula.functions.base import MAX_COLUMNS, MAX_DEGREE, Constants, Expression
+from lineal.formula.functions.base import Constants, Expression
+from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.variable import Variable
 from lineal.sources.arrays import RESPONSE, column_names
@@ -31,50 +33,29 @@ def key_of(term: Term, parts: Iterable[str | int]) -> Key:
     return tuple(sorted(zip([variable.name for variable in term], parts)))
 
 
+@dataclass(frozen=True, eq=False)
 class Formula:
-    """Immutable. `matrix_width` is set where the predictors came as a matrix."""
+    """`dataclasses.replace` gives one with some parts changed."""
 
-    def __init__(
-        self,
-        response: Variable,
-        terms: Sequence[Term] | None,
-        intercept: bool,
-        constants: Constants | None = None,
-        order: Sequence[str] = (),
-        matrix_width: int | None = None,
-    ) -> None:
-        self.response = response
-        self.intercept = intercept
-        self.constants = constants or {}
-        self.order = order  # variables by first mention, which orders an interaction's columns
-        self.matrix_width = matrix_width
-        # No terms stands for every column of the matrix, which may be too many to list eagerly.
-        self.is_whole_matrix = terms is None
-        self._listed = terms
+    response: Variable
+    # None stands for every column of the matrix, which may be too many to list eagerly.
+    listed: Sequence[Term] | None
+    intercept: bool
+    constants: Constants = field(default_factory=dict)
+    order: Sequence[str] = ()  # variables by first mention, which orders an interaction's columns
+    matrix_width: int | None = None  # where the predictors came as a matrix
 
-    def replace(
-        self,
-        *,
-        terms: Sequence[Term] | None = None,
-        constants: Constants | None = None,
-        intercept: bool | None = None,
-    ) -> "Formula":
-        """A copy with some parts changed."""
-        return Formula(
-            self.response,
-            self._listed if terms is None else terms,
-            self.intercept if intercept is None else intercept,
-            self.constants if constants is None else constants,
-            self.order,
-            self.matrix_width,
-        )
+    @lazy
+    def is_whole_matrix(self) -> bool:
+        """Whether the terms are all the columns of a matrix."""
+        return self.listed is None
 
     @lazy
     def terms(self) -> list[Term]:
         """Without the intercept."""
-        if self._listed is None:
+        if self.listed is None:
             return [(Variable.column(name),) for name in column_names(self.matrix_width or 0)]
-        return list(self._listed)
+        return list(self.listed)
 
     @lazy
     def predictors(self) -> list[Variable]:
@@ -89,7 +70,7 @@ class Formula:
     @lazy
     def num_plain_columns(self) -> int | None:
         """The number of terms, if each is just a column of the data."""
-        if self._listed is None:
+        if self.listed is None:
             return self.matrix_width
         is_plain = all(len(term) == 1 and term[0].is_column for term in self.terms)
         return len(self.terms) if is_plain else None
@@ -102,7 +83,7 @@ class Formula:
     @lazy
     def learners(self) -> list[Expression]:
         """The calls that need constants from the data, inner ones first."""
-        variables = [self.response, *itertools.chain.from_iterable(self._listed or ())]
+        variables = [self.response, *itertools.chain.from_iterable(self.listed or ())]
         parts = (part for variable in variables for part in variable.expression.walk())
         return list(dict.fromkeys(part for part in parts if part.learns))
 
@@ -126,7 +107,7 @@ class Formula:
         """What is saved."""
         return {
             "response": self.response.source,
-            "terms": self._listed and [[v.source for v in term] for term in self._listed],
+            "terms": self.listed and [[v.source for v in term] for term in self.listed],
             "intercept": self.intercept,
             "order": list(self.order),
             "matrix_width": self.matrix_width,
@@ -139,9 +120,9 @@ class Formula:
         response, terms = Variable.from_source(state["response"]), state["terms"]
         terms = terms and [tuple(map(Variable.from_source, term)) for term in terms]
         intercept = bool(state["intercept"])
-        formula = cls(response, terms, intercept, None, state["order"], state["matrix_width"])
+        formula = cls(response, terms, intercept, {}, state["order"], state["matrix_width"])
         constants = [list(map(float, values)) for values in state["constants"]]
-        return formula.replace(constants=dict(zip(formula.learners, constants, strict=True)))
+        return replace(formula, constants=dict(zip(formula.learners, constants, strict=True)))
 
 
 def _written(variable: Variable) -> str:
@@ -161,10 +142,8 @@ def polynomial_terms(variables: Sequence[Variable], degree: int) -> list[Term]:
         if exponent == 1:
             return variable
         expression = AsIs((Arithmetic((variable.expression, Constant((), exponent)), "**"),))
-        name, source = (
-            f"I({text} ** {exponent})" for text in (_written(variable), variable.source)
-        )
-        return Variable(name, expression, source)
+        name = f"I({_written(variable)} ** {exponent})"
+        return Variable(name, expression, f"I({variable.source} ** {exponent})")
 
     return [
         tuple(power(variable, len(list(run))) for variable, run in itertools.groupby(choice))
@@ -179,4 +158,4 @@ def matrix_formula(width: int, intercept: bool, degree: int) -> Formula:
     whole = Formula(Variable.column(RESPONSE), None, bool(intercept), matrix_width=width)
     if check_whole("degree", degree, 1) == 1:
         return whole
-    return whole.replace(terms=polynomial_terms(whole.predictors, degree))
+    return replace(whole, listed=polynomial_terms(whole.predictors, degree))

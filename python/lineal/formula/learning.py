@@ -1,5 +1,7 @@
 """The passes in which functions such as `scale` and `poly` learn their constants."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lineal.common import Array, merge_each
@@ -31,7 +33,7 @@ def learn(
         # A call within another must learn first.
         ready = [call for call in waiting if set(waiting).isdisjoint(call.arguments[0].walk())]
         learned = _learn_together(ready, formula.constants, source, counts, progress)
-        formula = formula.replace(constants={**formula.constants, **learned})
+        formula = replace(formula, constants={**formula.constants, **learned})
     return formula
 
 

@@ -9,11 +9,8 @@ import warnings
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from lineal.errors import FormulaError
+from lineal.formula.limits import MAX_CALL_LENGTH, MAX_DEPTH, MAX_LENGTH
 from lineal.text import quote
-
-MAX_LENGTH = 200_000
-MAX_CALL_LENGTH = 2_000
-MAX_DEPTH = 30
 
 _BARE_NAME = r"[^\W\d][\w.]*"
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"

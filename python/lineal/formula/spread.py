@@ -67,9 +67,7 @@ class Spread(NamedTuple):
 
     def merge(self, other: "Spread") -> "Spread":
         """Of both columns together."""
-        points, weights = (
-            np.append(self.points, other.points),
-            np.append(self.weights, other.weights),
-        )
+        points = np.append(self.points, other.points)
+        weights = np.append(self.weights, other.weights)
         low, high = min(self.low, other.low), max(self.high, other.high)
         return Spread(points, weights, low, high, self.degree)._compressed()

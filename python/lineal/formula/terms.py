@@ -5,7 +5,7 @@ from typing import NoReturn, TypeAlias
 
 from lineal.errors import FormulaError
 from lineal.formula.formula import Formula, Term, term_name
-from lineal.formula.functions.base import MAX_COLUMNS
+from lineal.formula.limits import MAX_COLUMNS
 from lineal.formula.parser import Call, Chain, Dot, Literal, Name, Signed, Syntax, parse, unparse
 from lineal.formula.variable import Variable
 from lineal.sources.source import Source

@@ -4,19 +4,11 @@ from dataclasses import dataclass, field
 
 from lineal.common import lazy
 from lineal.errors import FormulaError
-from lineal.formula.functions.arithmetic import OPERATORS, Arithmetic, Column, Constant, Negation
+from lineal.formula.functions import arithmetic
+from lineal.formula.functions.arithmetic import Arithmetic, Column, Constant, Negation
 from lineal.formula.functions.base import FUNCTIONS, Expression, OptionValue
-from lineal.formula.parser import (
-    MAX_DEPTH,
-    Call,
-    Chain,
-    Literal,
-    Name,
-    Signed,
-    Syntax,
-    parse,
-    unparse,
-)
+from lineal.formula.limits import MAX_DEPTH
+from lineal.formula.parser import Call, Chain, Literal, Name, Signed, Syntax, parse, unparse
 from lineal.sources.batch import Request
 from lineal.text import quote
 
@@ -85,8 +77,8 @@ def _expression(tree: Syntax, depth: int) -> Expression:
         case Signed(sign, operand):
             inner = _expression(operand, depth + 1)
             return inner if sign == "+" else Negation.of(inner)
-        case Chain(first, rest) if all(sign in OPERATORS for sign, _ in rest):
-            if len(rest) > 1 and OPERATORS[rest[0][0]].is_comparison:
+        case Chain(first, rest) if all(sign in arithmetic.OPERATORS for sign, _ in rest):
+            if len(rest) > 1 and rest[0][0] in arithmetic.COMPARISONS:
                 raise FormulaError("write each comparison in its own brackets")
             depth += 1 + len(rest) // 5  # evaluating a long sum recurses too
             result = _expression(first, depth)

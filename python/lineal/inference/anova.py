@@ -41,9 +41,8 @@ def anova(estimate: Estimate, kind: int) -> dict[str, Array | list[str]]:
     for term, columns, _ in layout:
         before = list(range(columns.start))
         if kind == 2:  # every term that does not contain this one
-            before = [
-                j for other in layout if not set(term) <= set(other.term) for j in other.columns
-            ]
+            others = [other for other in layout if not set(term) <= set(other.term)]
+            before = [j for other in others for j in other.columns]
         contrasts = _contrasts(estimate, before, columns)
         if len(contrasts) or kind == 2:
             effects[term_name(term)] = linear_combination(estimate, contrasts).value
@@ -69,17 +68,9 @@ def vif(estimate: Estimate) -> dict[str, Any]:
     solution, layout = estimate.solution, estimate.design.layout
     triangle, inverse = solution.triangle(), solution.inverse()
     places = [_places(solution, part.columns) for part in layout]
-    logs = [
-        _log_volume(triangle[:, place]) + _log_volume(inverse[place].T)
-        if place.stop > place.start
-        else np.inf
-        for place in places
-    ]
+    logs = [_log_volume(triangle[:, place]) + _log_volume(inverse[place].T) for place in places]
+    df = np.array([place.stop - place.start for place in places], int)
     with np.errstate(over="ignore"):
-        values = np.maximum(np.exp(logs), 1)
-    return {
-        "term": [term_name(part.term) for part in layout],
-        "vif": values,
-        "df": np.array([place.stop - place.start for place in places], int),
-        "tolerance": 1 / values,
-    }
+        values = np.where(df > 0, np.maximum(np.exp(logs), 1), np.inf)
+    terms = [term_name(part.term) for part in layout]
+    return {"term": terms, "vif": values, "df": df, "tolerance": 1 / values}

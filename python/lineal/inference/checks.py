@@ -19,13 +19,8 @@ from lineal.errors import Hint, Message, option
 from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
 from lineal.inference.estimate import Estimate
-from lineal.inference.residual_sums import (
-    SHAPIRO_MAX_ROWS,
-    ResidualSums,
-    residual_sums,
-    white_width,
-)
-from lineal.inference.shapiro import shapiro_wilk
+from lineal.inference.residual_sums import ResidualSums, residual_sums, white_width
+from lineal.inference.shapiro import SHAPIRO_MAX_ROWS, shapiro_wilk
 from lineal.text import align, number, p_value, printable, quote, quote_all
 
 Freedom = float | tuple[float, float]
@@ -37,18 +32,6 @@ MIN_SKEWNESS, MIN_KURTOSIS = 0.25, 0.5
 MAX_VIF = 10
 ROWS_PER_PREDICTOR = 20
 
-TITLES = {
-    "reset": "Linearity (RESET)",
-    "breusch_pagan": "Equal variance (Breusch-Pagan)",
-    "white": "Equal variance (White)",
-    "durbin_watson": "Independence (Durbin-Watson)",
-    "breusch_godfrey": "Independence (Breusch-Godfrey)",
-    "jarque_bera": "Normality (Jarque-Bera)",
-    "shapiro": "Normality (Shapiro-Wilk)",
-    "collinearity": "Collinearity (largest VIF)",
-    "outliers": "Outliers (largest studentized)",
-    "sample_size": "Rows per predictor",
-}
 
 _CURVED = "The residuals curve with the fitted values. Try poly(x, 2), log() or an interaction."
 _UNEQUAL = Message(
@@ -71,13 +54,8 @@ _UNSTABLE = Message(
     ". Single coefficients are unstable, though predictions are not. Drop or combine similar ",
     *("columns, center() those in powers and products, or use ", _RIDGE, "."),
 )
-_TOO_FEW = Message(
-    " Use fewer terms or ",
-    _LASSO,
-    ", and judge the fit by ",
-    Hint("lineal.cross_validate", "--cv 10"),
-    ".",
-)
+_VALIDATE = Hint("lineal.cross_validate", "--cv 10")
+_TOO_FEW = Message(" Use fewer terms or ", _LASSO, ", and judge the fit by ", _VALIDATE, ".")
 
 
 class Check(NamedTuple):
@@ -133,15 +111,12 @@ class Checks(Mapping[str, Check]):
 
     def rows(self) -> list[list[str]]:
         """Each check's title, verdict, statistic and p-value, as text."""
-        return [
-            [
-                TITLES[key],
-                check.verdict,
-                "" if math.isnan(check.statistic) else number(check.statistic),
-                "" if math.isnan(check.p) else p_value(check.p),
-            ]
-            for key, check in self.items()
-        ]
+        rows = []
+        for key, check in self.items():
+            statistic = "" if math.isnan(check.statistic) else number(check.statistic)
+            p = "" if math.isnan(check.p) else p_value(check.p)
+            rows.append([TITLES[key], check.verdict, statistic, p])
+        return rows
 
     def __repr__(self) -> str:
         header, *lines = align([["Assumption", "Verdict", "Statistic", "p"], *self.rows()], (0, 1))
@@ -164,26 +139,22 @@ def _not_run(reason: str) -> Check:
 def _weighed(statistic: float, df: Freedom, p: Number, is_large: bool, advice: str) -> Check:
     if math.isnan(p):
         return _not_run("there are too few rows")
-    ok = bool(p >= SIGNIFICANCE or not is_large)
-    if ok:
-        advice = (
-            "No sign of a problem." if p >= SIGNIFICANCE else "Detectable, but too small to matter."
-        )
-    return Check(float(statistic), df, float(p), ok, advice)
+    if p >= SIGNIFICANCE:
+        return Check(float(statistic), df, float(p), True, "No sign of a problem.")
+    advice = advice if is_large else "Detectable, but too small to matter."
+    return Check(float(statistic), df, float(p), not is_large, advice)
 
 
 def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     products, projections = summed.sums["curve_products"], summed.sums["curve_projections"]
     scales = np.sqrt(np.maximum(np.diag(products), 1e-300))
-    values, vectors = np.linalg.eigh(
-        (products - projections @ projections.T) / np.outer(scales, scales)
-    )
+    unexplained = products - projections @ projections.T
+    values, vectors = np.linalg.eigh(unexplained / np.outer(scales, scales))
     is_new = values > 1e-11
     if not is_new.any() or not estimate.solution.kept():
         return _not_run("powers of the fitted values add nothing to this model")
-    gain = float(
-        ((summed.sums["curve_residuals"] / scales @ vectors)[is_new] ** 2 / values[is_new]).sum()
-    )
+    effects = summed.sums["curve_residuals"] / scales @ vectors
+    gain = float((effects[is_new] ** 2 / values[is_new]).sum())
     total, df = summed.sums["powers"][1], (int(is_new.sum()), estimate.df_resid - int(is_new.sum()))
     if df[1] < 1:
         return _not_run("there are too few rows")
@@ -209,10 +180,9 @@ def _breusch_pagan(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
 def _white(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if summed.white is not None:
         return _variance_test(summed.white[0], n)
-    width = white_width(estimate)
-    return _not_run(
-        f"its {width:,} columns would cost too much" if width else "there are no predictors"
-    )
+    if width := white_width(estimate):
+        return _not_run(f"its {width:,} columns would cost too much")
+    return _not_run("there are no predictors")
 
 
 def _durbin_watson(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -279,9 +249,8 @@ def _collinearity(estimate: Estimate) -> Check:
     table, triangle = vif(estimate), estimate.solution.triangle()
     per_column = table["vif"] ** (1 / table["df"])
     worst, largest = table["term"][per_column.argmax()], float(per_column.max())
-    advice = (
-        f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), for {quote(worst)}"
-    )
+    advice = f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), "
+    advice += f"for {quote(worst)}"
     if len(triangle) <= 1000:
         condition = np.linalg.cond(triangle / _core.column_norms(triangle))
         advice += f"; the condition number is {number(condition, 3)}"
@@ -296,30 +265,28 @@ def _sample_size(estimate: Estimate, n: int) -> Check:
     return Check(per_predictor, math.nan, math.nan, ok, Message(rule, "" if ok else _TOO_FEW))
 
 
-_ON_RESIDUALS: dict[str, Callable[[Estimate, ResidualSums, int], Check]] = {
-    "reset": _reset,
-    "breusch_pagan": _breusch_pagan,
-    "white": _white,
-    "durbin_watson": _durbin_watson,
-    "breusch_godfrey": _breusch_godfrey,
-    "jarque_bera": _jarque_bera,
-    "shapiro": _shapiro,
-    "outliers": _outliers,
+# By key: its title, and its test on the residuals if it has one.
+_CHECKS: dict[str, tuple[str, Callable[[Estimate, ResidualSums, int], Check] | None]] = {
+    "reset": ("Linearity (RESET)", _reset),
+    "breusch_pagan": ("Equal variance (Breusch-Pagan)", _breusch_pagan),
+    "white": ("Equal variance (White)", _white),
+    "durbin_watson": ("Independence (Durbin-Watson)", _durbin_watson),
+    "breusch_godfrey": ("Independence (Breusch-Godfrey)", _breusch_godfrey),
+    "jarque_bera": ("Normality (Jarque-Bera)", _jarque_bera),
+    "shapiro": ("Normality (Shapiro-Wilk)", _shapiro),
+    "collinearity": ("Collinearity (largest VIF)", None),
+    "outliers": ("Outliers (largest studentized)", _outliers),
+    "sample_size": ("Rows per predictor", None),
 }
+TITLES = {key: title for key, (title, _) in _CHECKS.items()}
 
 
 def check(estimate: Estimate, rows: FittedRows) -> Checks:
     """A verdict on each assumption, from one pass."""
     totals, n = rows.totals, rows.totals.counts.n
-    checks = {
-        "collinearity": _collinearity(estimate),
-        "sample_size": _sample_size(estimate, n),
-    }
-    if estimate.df_resid < 1 or totals.residual_norm <= totals.rounding / 16:
-        checks |= dict.fromkeys(
-            _ON_RESIDUALS, _not_run("the fit is exact, so there are no residuals")
-        )
-    else:
+    checks = {"collinearity": _collinearity(estimate), "sample_size": _sample_size(estimate, n)}
+    if estimate.df_resid >= 1 and totals.residual_norm > totals.rounding / 16:
         sums = residual_sums(estimate, rows)
-        checks |= {key: test(estimate, sums, n) for key, test in _ON_RESIDUALS.items()}
-    return Checks({key: checks[key] for key in TITLES})
+        checks |= {key: test(estimate, sums, n) for key, (_, test) in _CHECKS.items() if test}
+    skipped = _not_run("the fit is exact, so there are no residuals")
+    return Checks({key: checks.get(key, skipped) for key in _CHECKS})

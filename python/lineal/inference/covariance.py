@@ -35,9 +35,8 @@ class Bread(NamedTuple):
 
     def sums(self, rows: _core.Rows, scales: Array) -> Array:
         """The sum of the whitened rows, each times its scale."""
-        return np.einsum(
-            "j,jk", _core.group_sums(rows, self.centre, scales, None, 1)[0], self.whitener
-        )
+        (total,) = _core.group_sums(rows, self.centre, scales, None, 1)
+        return np.einsum("j,jk", total, self.whitener)
 
     def scatter(self, rows: _core.Rows, scales: Array) -> Array:
         """The sum of their outer products, each times its scale squared."""
@@ -87,16 +86,14 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         clusters = batch.clusters.compact(batch.kept)
         scales *= batch.total_weights()
         codes, labels = batch.used(clusters.codes), clusters.names
-        return _ClusterSums(
-            labels, _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
-        )
+        sums = _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
+        return _ClusterSums(labels, sums)
 
     whitened = scores.reduce(step, _ClusterSums.merge).sums @ bread.whitener
     if (count := len(whitened)) < 2:
         raise DataError("clustered errors need at least two clusters")
-    correction = (
-        count / (count - 1) * (1 if kind == "HC0" else ratio(scores.totals.counts.n - 1, df))
-    )
+    for_rank = 1 if kind == "HC0" else ratio(scores.totals.counts.n - 1, df)
+    correction = count / (count - 1) * for_rank
     return Covariance(f"clustered, {count:,} clusters", whitened.T @ whitened * correction, df)
 
 
@@ -128,9 +125,8 @@ class _Stretch(NamedTuple):
 
 def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: float) -> Covariance:
     n = scores.totals.counts.n
-    lags = (
-        int(4 * (n / 100) ** (2 / 9)) if given_lags is None else check_whole("lags", given_lags, 0)
-    )
+    usual_lags = int(4 * (n / 100) ** (2 / 9))
+    lags = usual_lags if given_lags is None else check_whole("lags", given_lags, 0)
     if lags >= n:
         raise DataError(f"lags is {lags:,}, but there are only {n:,} rows")
     size = max(_VALUES_PER_PIECE // (bread.whitener.shape[1] + 1), 4 * lags, 256)

@@ -128,14 +128,9 @@ class Estimate:
         if factor.width != design.width + 1:
             raise ValueError("the factor does not match the formula")
         norms = state["totals"]["residual_norm"], state["totals"]["total_norm"]
-        estimate = cls(
-            design, _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
-        )
-        if covariance:
-            estimate.covariance = Covariance(
-                covariance["label"], covariance["meat"], estimate.df_resid
-            )
-        return estimate
+        solution = _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
+        df = cls(design, solution).df_resid
+        return cls(design, solution, covariance and Covariance(**covariance, df=df))
 
     def __reduce__(self) -> tuple[Callable[[State, Design], "Estimate"], tuple[State, Design]]:
         return Estimate.from_state, (self.state(), self.design)  # for Dask's workers

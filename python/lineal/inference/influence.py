@@ -17,9 +17,8 @@ def influence(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[
     scales = np.sqrt(batch.used_weights()) / estimate.solution.sigma()
     standardized = residuals * scales / np.sqrt(room)
     squares, odds = standardized**2, leverage / room
-    studentized = standardized * np.sqrt(
-        (df - 1 if df > 1 else np.nan) / np.maximum(df - squares, 0)
-    )
+    df_without = df - 1 if df > 1 else np.nan
+    studentized = standardized * np.sqrt(df_without / np.maximum(df - squares, 0))
     return {
         "fitted": batch.used_response() - residuals,
         "residual": residuals,

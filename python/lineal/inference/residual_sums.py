@@ -11,8 +11,8 @@ from lineal.design import DesignBatch, FittedRows, Moments, plain_rows
 from lineal.factors import LabelledFactor
 from lineal.inference.estimate import Estimate
 from lineal.inference.influence import influence
+from lineal.inference.shapiro import SHAPIRO_MAX_ROWS
 
-SHAPIRO_MAX_ROWS = 5_000
 WHITE_MAX_COLUMNS = 1_000
 WHITE_MAX_WORK = 1e12  # rows times columns squared: a few seconds
 _ROWS_PER_PIECE = 1 << 16

@@ -10,6 +10,7 @@ from numpy.polynomial.polynomial import polyval
 
 from lineal.common import Array
 
+SHAPIRO_MAX_ROWS = 5_000
 # Corrections to the two outermost weights, as polynomials in 1 / sqrt(n).
 _CORRECTIONS = (
     (0, 0.221157, -0.147981, -2.07119, 4.434685, -2.706056),

@@ -11,7 +11,7 @@ from lineal.common import Matrix, Side, State, Vector
 from lineal.design import Dealing, ModelData, Roles
 from lineal.design.arguments import one_row_as_batch, open_model, open_new_rows
 from lineal.design.one_row import is_named_row
-from lineal.errors import DataError, check_number, check_whole
+from lineal.errors import DataError, check_number
 from lineal.factors import FactorStream, LabelledFactor
 from lineal.factors.reading import factor_rows
 from lineal.factors.stream import BUFFER_ROWS
@@ -75,14 +75,10 @@ class Accumulator(Accumulating, Saveable):
         self._request = formula, intercept, degree
         self._roles = Roles(weights, counts)
         self._drops_missing, self._threads = check_settings(missing, threads)
-        self._half_life = (
-            None if half_life is None else check_number("half_life", half_life, strict=True)
-        )
-        self._folds = None
-        if folds not in (None, 0, 1):
-            self._folds = Dealing(
-                check_whole("folds", folds, 2, 10_000), check_whole("seed", seed, 0)
-            )
+        if half_life is not None:
+            half_life = check_number("half_life", half_life, strict=True)
+        self._half_life = half_life
+        self._folds = None if folds in (None, 0, 1) else Dealing.checked(folds, seed)
         self._formula: Formula | None = None  # settled by the first rows
         self._stream = FactorStream()
 
@@ -138,9 +134,8 @@ class Accumulator(Accumulating, Saveable):
         source = open_source(X) if is_source(X) else TableSource({})
         formula = parse_formula(text, source)
         refuse_learning(formula, "an accumulator sees its rows only once")
-        return open_model(
-            formula, source if y is None else open_new_rows(formula, X, y), intercept, degree
-        )
+        rows = source if y is None else open_new_rows(formula, X, y)
+        return open_model(formula, rows, intercept, degree)
 
     def _absorb(self, data: ModelData, buffers_rows: bool = False) -> None:
         folds = self._folds and self._folds._replace(first_row=self._stream.num_offered())
@@ -292,14 +287,10 @@ def accumulate(
     array([-1.4347e+01, -7.0000e-03,  7.5700e-01])
     """
     accumulator = Accumulator(
-        missing=missing,
-        half_life=half_life,
-        folds=10 if folds is None else folds,
-        seed=seed,
-        threads=threads,
+        missing=missing, half_life=half_life, folds=folds, seed=seed, threads=threads
     )
-    if folds is None and accumulator._folds:
-        accumulator._folds = accumulator._folds._replace(max_width=MAX_DEFAULT_FOLD_WIDTH)
+    if folds is None:
+        accumulator._folds = Dealing.checked(10, seed)._replace(max_width=MAX_DEFAULT_FOLD_WIDTH)
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     accumulator._roles = data.roles.by_name()
     accumulator._absorb(data)

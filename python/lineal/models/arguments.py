@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TypeAlias
 
 from lineal.common import Matrix, Side
@@ -27,9 +28,8 @@ class Accumulating:
 def check_settings(missing: str, threads: int | None) -> tuple[bool, int]:
     """Whether rows with gaps are dropped, and the thread count, in which zero is the default."""
     check_choice("missing", missing, ("raise", "drop"))
-    return missing == "drop", 0 if threads is None else min(
-        check_whole("threads", threads, 1), 1024
-    )
+    count = 0 if threads is None else min(check_whole("threads", threads, 1), 1024)
+    return missing == "drop", count
 
 
 def model_data(
@@ -59,7 +59,7 @@ def model_data(
     data, factor = accumulator._read()
     formula = factor.formula if accumulator is X else _sub_model(X, factor)
     if not intercept:
-        formula = formula.replace(intercept=False)
+        formula = replace(formula, intercept=False)
     return data._replace(source=FactorSource(factor), formula=formula, threads=num_threads)
 
 
@@ -72,10 +72,8 @@ def _sub_model(text: object, factor: LabelledFactor) -> Formula:
     available = {frozenset(term) for term in [*known.terms, (known.response,)]}
     for term in [*formula.terms, (formula.response,)]:
         if frozenset(term) not in available:
-            terms = quote_all(map(term_name, known.terms), 20)
-            raise FormulaError(
-                f"the accumulator has no term {quote(term_name(term))}. It has {terms}"
-            )
+            name, terms = quote(term_name(term)), quote_all(map(term_name, known.terms), 20)
+            raise FormulaError(f"the accumulator has no term {name}. It has {terms}")
     if formula.response.name in factor.columns.levels:
         raise FormulaError(f"the response {quote(formula.response.name)} must hold numbers")
     outside = columns.keys() - {*formula.inputs, *formula.response.inputs}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side, Table, ratio
-from lineal.design import DesignBatch, no_rows
+from lineal.design import DesignBatch
 from lineal.design.missing import missing_value
 from lineal.errors import DataError, FormulaError
 from lineal.factors import LabelledFactor
@@ -125,7 +126,7 @@ def ols_by(
     if not terms and not rows.formula.intercept:
         raise FormulaError("the formula has no terms")
     roles = rows.roles._replace(keys=tuple(names))
-    rows = rows._replace(formula=rows.formula.replace(terms=terms), roles=roles)
+    rows = rows._replace(formula=replace(rows.formula, listed=terms), roles=roles)
 
     def step(batch: DesignBatch) -> tuple[LabelledFactor, set[Hashable]]:
         codes, keys = _groups_of(batch, names, may_drop)
@@ -135,9 +136,8 @@ def ols_by(
         return factor, {keys[group] for group in with_gaps}
 
     factor, with_gaps = rows.reduce(step, lambda a, b: (a[0].merge(b[0]), a[1] | b[1]))
-    if not factor.counts.n or not factor.groups:
-        raise no_rows(factor.counts.dropped)
-    design, keys, intercept = factor.design, factor.groups, rows.formula.intercept
+    factor.counts.require_some()
+    design, keys, intercept = factor.design, factor.groups or [], rows.formula.intercept
     numbers = factor.columns.numbers_for(design)
     coef, se, r2, n, df = _core.solve_groups(factor.factors, numbers, intercept, rows.threads)
     has_gap = np.array([key in with_gaps for key in keys]) if with_gaps else np.zeros(len(n), bool)

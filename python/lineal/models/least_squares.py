@@ -94,10 +94,8 @@ def ols(
             data.source.require_repeatable("a robust covariance")
         model = fit_factor(data, read_factor(data, householder=method == "householder"))
         if sandwich:
-            estimate = model.estimate
-            covariance = sandwich(
-                estimate.bread, model.fitted_rows(None, "cov="), estimate.df_resid
-            )
+            estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
+            covariance = sandwich(estimate.bread, scores, estimate.df_resid)
             model.estimate = estimate.with_covariance(covariance)
     fit = LeastSquaresFit(model)
     if model.estimate.solution.num_aliased():
@@ -133,9 +131,8 @@ def fit_factor(
 ) -> LeastSquaresModel:
     """The general path: fit the factor's design, or a sub-model of it."""
     design = design or factor.design
-    model = LeastSquaresModel(
-        data, Estimate(design, solve_least_squares(factor, design)), factor.counts
-    )
+    estimate = Estimate(design, solve_least_squares(factor, design))
+    model = LeastSquaresModel(data, estimate, factor.counts)
     if factor.batch is not None and not data.source.in_memory:
         batch = design.encode(factor.batch)  # a short file, which is at hand only now
         model.quartiles = residual_quartiles([(batch, model.predictor.residuals(batch))])

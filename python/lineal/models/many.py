@@ -8,7 +8,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Matrix, Side
-from lineal.design import DenseMatrix, Design, ModelData, plain_rows
+from lineal.design import DenseMatrix, Design, ModelData
 from lineal.design.arguments import open_model
 from lineal.errors import DataError, check_whole
 from lineal.factors import hold_rows, read_factor
@@ -83,9 +83,8 @@ def ols_rolling(
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     factor, batches = hold_rows(data)
     rows = DenseMatrix.of(factor.design, batches, keeps_unused=True).rows
-    coef, se, r2, n, _ = _core.solve_windows(
-        rows, min(length, len(rows) + 1), data.formula.intercept
-    )
+    length = min(length, len(rows) + 1)
+    coef, se, r2, n, _ = _core.solve_windows(rows, length, data.formula.intercept)
     return RollingFits(factor.design.names, coef, se, r2, n.astype(np.int64))
 
 
@@ -172,9 +171,7 @@ def fit_many(
     counts = None if data.roles.counts is None else rows.counts()
 
     def rows_with(some: Array) -> _core.Rows:
-        own = plain_rows(
-            predictors, some[kept], weights=weights, counts=counts, threads=data.threads
-        )
+        own = _core.Rows([predictors, some[kept]], len(rows), weights, counts, data.threads)
         return own.with_epsilons(np.append(rows.epsilons()[:-1], np.zeros(own.width - width)))
 
     def one_model(target: int, solution: _core.Solution | None) -> LeastSquaresModel:
@@ -186,9 +183,8 @@ def fit_many(
             try:
                 return fit_factor(own, read_factor(own))
             except DataError as error:
-                raise DataError(
-                    f"in column {quote(name) if name else target} of Y: ", *error.args
-                ) from None
+                place = f"in column {quote(name) if name else target} of Y: "
+                raise DataError(place, *error.args) from None
         if solution.needs_refinement():
             solution = solution.refined(rows_with(responses[:, target]))
         own_design = design if formula is design.formula else Design(formula, design.levels)

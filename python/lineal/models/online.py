@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from lineal.common import Matrix, Side, State, Vector, frozen
-from lineal.design import Design, DesignMatrix, ModelData, Moments, RowCounts, no_rows
+from lineal.design import Design, DesignMatrix, ModelData, Moments, RowCounts
 from lineal.design.arguments import one_row_as_batch, open_new_rows
 from lineal.factors.matrix import in_place
 from lineal.models.arguments import check_settings, model_data
@@ -120,14 +120,11 @@ class SGD(Saveable):
         first = Scaling(moments._replace(weight=0), intercept, self._standardize)
         old, num_rows, state = self._checkpoint or (first, 0, SgdState.zero(matrix.design.width))
         norm = matrix.residual_norm(SgdStepper(self._settings, old).predictor(state))
-        new, num_rows = (
-            Scaling(old.moments.merge(moments), intercept, old.standardize),
-            num_rows + len(matrix),
-        )
+        new = Scaling(old.moments.merge(moments), intercept, old.standardize)
+        num_rows += len(matrix)
         stepper, batch_size = SgdStepper(self._settings, new), self._settings.first_batch(matrix)
-        state = stepper.pass_over(
-            matrix, new.weight / num_rows, state.rescaled(old, new), batch_size
-        )
+        mean_weight = new.weight / num_rows
+        state = stepper.pass_over(matrix, mean_weight, state.rescaled(old, new), batch_size)
         # Standardised slopes this large explain far more variation than there is.
         self._settings.refuse_divergence(float(np.abs(state.slopes).max(initial=0)), 1e6)
         self._checkpoint = new, num_rows, state
@@ -143,8 +140,8 @@ class SGD(Saveable):
             learned from. Its `iterations` are the steps taken.
         """
         with self._lock:
-            if self._checkpoint is None or self._design is None:
-                raise no_rows(self._counts.dropped)
+            self._counts.require_some()
+            assert self._checkpoint and self._design
             scaling, _, state = self._checkpoint
             predictor = SgdStepper(self._settings, scaling).predictor(state)
             totals = scaling.totals(self._counts, predictor, math.nan)
@@ -159,11 +156,8 @@ class SGD(Saveable):
             descent = None
             if self._checkpoint:
                 scaling, num_rows, state = self._checkpoint
-                descent = [
-                    [*scaling.moments, scaling.intercept, scaling.standardize],
-                    num_rows,
-                    list(state),
-                ]
+                columns = [*scaling.moments, scaling.intercept, scaling.standardize]
+                descent = [columns, num_rows, list(state)]
             return {
                 "settings": self._settings._asdict() | flags | {"missing": self._missing},
                 "design": self._design and self._design.state(),

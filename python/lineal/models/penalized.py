@@ -121,9 +121,7 @@ def elastic_net(
     if leaves_one_out:
         data = data._replace(roles=data.roles._replace(folds=None))
     elif is_loo:
-        raise ValueError(
-            'folds="loo" applies only to ridge on dense rows in memory, with rule="min"'
-        )
+        raise ValueError('folds="loo" is only for ridge on dense rows in memory, with rule="min"')
     problem = read_problem(data, standardize, is_ridge)
     penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
     solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter)
@@ -249,16 +247,17 @@ def fit_at(
     data: ModelData, problem: PenalizedProblem, solver: PenalizedSolver, alpha: float
 ) -> PenalizedFit:
     """The fit at one alpha."""
-    return _one_fit(data, problem, solver, alpha, solver.solve(problem, np.array([alpha])), 0)
+    solved = solver.solve(problem, np.array([alpha]))
+    return _one_fit(data, problem, solver.penalty.l1_ratio, alpha, solved)
 
 
 def _one_fit(
     data: ModelData,
     problem: PenalizedProblem,
-    solver: PenalizedSolver,
+    l1_ratio: float,
     alpha: float,
     solved: Solved,
-    row: int,
+    row: int = 0,
 ) -> PenalizedFit:
     matrix, summary = problem.matrix, solved.summaries[row]
     predictor = solved.predictor._replace(slopes=solved.predictor.slopes[row] + 0.0)
@@ -267,9 +266,7 @@ def _one_fit(
     totals = problem.scaling.totals(matrix.row_counts(), predictor, norm)
     model = FittedModel(data, matrix.design, predictor, totals)
     model.factor = problem.factor
-    return PenalizedFit(
-        model, summary, alpha, solver.penalty.l1_ratio, summary.gap, summary.iterations
-    )
+    return PenalizedFit(model, summary, alpha, l1_ratio, summary.gap, summary.iterations)
 
 
 def _fit_by_validation(
@@ -294,11 +291,8 @@ def _fit_by_validation(
             scores = score_folds(problem, solver, alphas, splits, data.threads)
         else:
             alphas, scores = score_further(problem, solver, alphas, splits, data.threads)
-        mse, se, method = (
-            scores.mean(),
-            scores.standard_error(),
-            f"{len(splits)}-fold cross-validation",
-        )
+        mse, se = scores.mean(), scores.standard_error()
+        method = f"{len(splits)}-fold cross-validation"
         summaries.append(scores.summary)
     best = int(np.argmin(np.where(np.isnan(mse), np.inf, mse)))
     if rule == "1se" and se is not None:
@@ -307,5 +301,5 @@ def _fit_by_validation(
     solved = solver.solve(problem, alphas, svd)
     summary = SolverSummary.worst(summaries + solved.summaries)
     path = _path(problem, alphas, solved, summary)._replace(cv_mse=mse, cv_se=se)
-    fit = _one_fit(data, problem, solver, float(alphas[best]), solved, best)
+    fit = _one_fit(data, problem, solver.penalty.l1_ratio, float(alphas[best]), solved, best)
     return replace(fit, solver=summary, path=path, chosen_by=method)

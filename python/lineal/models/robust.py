@@ -26,9 +26,8 @@ def _solve(
     factor, batches = hold_rows(data)
     design, matrix = factor.design, DenseMatrix.of(factor.design, batches)
     intercept = design.formula.intercept
-    start = Estimate(
-        design, _core.solve(factor.select(), intercept, data.threads).refined(matrix.rows)
-    )
+    least_squares = _core.solve(factor.select(), intercept, data.threads).refined(matrix.rows)
+    start = Estimate(design, least_squares)
     solution = solver.solve(matrix.rows, start.solution)
     solution.summary.warn_if_short(solver.tol)
     # The mean response may be far from the plane, so the centre is moved onto that.

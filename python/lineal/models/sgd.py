@@ -99,9 +99,8 @@ def fit_by_sgd(
     """The caller decides whether a fit that has not converged warns."""
     if settings.batch_size != "full":
         if isinstance(data.source, FactorSource):
-            raise DataError(
-                "an accumulator keeps no rows, so it needs ", option("batch_size", '"full"')
-            )
+            hint = option("batch_size", '"full"')
+            raise DataError("an accumulator keeps no rows, so it needs ", hint)
         data.source.require_repeatable("sgd (unlike lineal.SGD)")
     # A factor costs less than finding the least loss from the rows would.
     matrix = read_matrix(data, MAX_COLUMNS if stops_early else MAX_WHITENED_WIDTH)
@@ -118,6 +117,5 @@ def fit_by_sgd(
     last, history, summary = solver.solve(check_whole("epochs", max_epochs, 1), tol, stops_early)
     totals = solver.scaling.totals(matrix.row_counts(), last.predictor, last.residual_norm)
     model = FittedModel(data, design, last.predictor, totals)
-    return DescentFit(
-        model, summary, frozen(np.array(history)), (solver.scaling, len(matrix), last.state)
-    )
+    checkpoint = solver.scaling, len(matrix), last.state
+    return DescentFit(model, summary, frozen(np.array(history)), checkpoint)

@@ -79,9 +79,8 @@ class Cloud(NamedTuple):
         bins = ((np.cumsum(counts) - counts) / total * min(30, total**0.5 // 2)).astype(int)
         bins = np.unique(bins[np.searchsorted(x, x)], return_inverse=True)[1]  # ties stay together
         sizes = np.bincount(bins, counts)
-        axes.plot(
-            np.bincount(bins, counts * x) / sizes, np.bincount(bins, counts * y) / sizes, color=RED
-        )
+        mean_x, mean_y = (np.bincount(bins, counts * values) / sizes for values in (x, y))
+        axes.plot(mean_x, mean_y, color=RED)
 
 
 def _bins(values: Array, low: float, high: float) -> Array:

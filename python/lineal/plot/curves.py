@@ -54,11 +54,8 @@ def _draw_bands(axes: Axes, x: Array, bands: Table, colour: str, level: float | 
     """Given the `level`, the curve is alone, and gets both bands with their names."""
     for key, kind, alpha in ("conf", "confidence", 0.25), ("pred", "prediction", 0.08):
         if level or key == "conf":
-            low, high, name = (
-                bands[f"{key}_low"],
-                bands[f"{key}_high"],
-                f" {level or 0:.0%} {kind} band",
-            )
+            low, high = bands[f"{key}_low"], bands[f"{key}_high"]
+            name = f" {level or 0:.0%} {kind} band"
             axes.fill_between(x, low, high, color=colour, alpha=alpha, lw=0, label=level and name)
 
 
@@ -103,9 +100,7 @@ def fit(
     grid = np.linspace(points.x.min(), points.x.max(), 200)
     curves = []
     for model in fits:
-        held: dict[str, str | float] = {
-            name: levels[0] for name, levels in _categories_of(model).items()
-        }
+        held: dict[str, str | float] = {k: own[0] for k, own in _categories_of(model).items()}
         others = [name for name in numeric_inputs(model) if name not in means]
         own_means = _read(model, data, others[0])[2] if others else means
         held |= {name: own_means[name] for name in numeric_inputs(model)}
@@ -130,7 +125,6 @@ def fit(
     axes.set(xlabel=label(x), ylabel=label(fits[0].model.design.formula.response.name))
     if any(len(numeric_inputs(model)) > 1 for model in fits):
         axes.set_title("With the other inputs at their means", fontsize="medium")
-    figure.legend(
-        frameon=False, loc="outside lower center", ncols=1 if len(fits) > 1 else 3, fontsize="small"
-    )
+    ncols = 1 if len(fits) > 1 else 3
+    figure.legend(frameon=False, loc="outside lower center", ncols=ncols, fontsize="small")
     return figure

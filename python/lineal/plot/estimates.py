@@ -72,9 +72,8 @@ def path(result: Path | PenalizedFit) -> Figure:
     fits = getattr(result, "path", result)
     if not isinstance(fits, Path):
         raise ValueError("this has no path: fit without alpha=, or use lineal.lasso_path")
-    figure, panels = (
-        new_figure(1, 1, (7, 4.4)) if fits.cv_mse is None else new_figure(2, 1, (7, 6.2))
-    )
+    num_panels, height = (1, 4.4) if fits.cv_mse is None else (2, 6.2)
+    figure, panels = new_figure(num_panels, 1, (7, height))
     sizes = np.abs(fits.slopes).max(axis=0)
     for rank, j in enumerate(np.argsort(-sizes)[: min(_MAX_PATHS, np.count_nonzero(sizes))]):
         if rank < _MAX_NAMED_PATHS:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from lineal.common import Array, merge_each
-from lineal.design import DesignBatch, ModelData, Roles
+from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
 from lineal.inference.influence import influence
 from lineal.inference.quantiles import Sketch, quantiles
@@ -52,12 +52,8 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
         else:
             scaled = residuals * np.sqrt(batch.used_weights()) / unit
         sketch = Sketch.of(scaled[np.isfinite(scaled)], 8000)
-        return [
-            Cloud.of(fitted, residuals),
-            sketch,
-            Cloud.of(fitted, np.sqrt(np.abs(scaled))),
-            *last,
-        ]
+        spread = Cloud.of(fitted, np.sqrt(np.abs(scaled)))
+        return [Cloud.of(fitted, residuals), sketch, spread, *last]
 
     fitted_rows = fit.model.fitted_rows(data, "the diagnostic plots")
     raw, sketch, spread, *leverage = fitted_rows.reduce(step, merge_each)
@@ -107,8 +103,7 @@ def rows_to_plot(model: FittedModel, data: Rows) -> ModelData:
     if data is None:
         return model.fitted_rows(None, "this plot").data
     X, y = data if isinstance(data, tuple) else (data, None)
-    missing = "drop" if model.data.drops_missing else "raise"
-    return model.on(open_new_rows(model.design.formula, X, y), Roles(), missing)
+    return model.on(open_new_rows(model.design.formula, X, y))
 
 
 def predicted(fit: Fit, data: Rows = None) -> Figure:

@@ -67,12 +67,6 @@ def describe_coefficients(fit: Fit, limit: int) -> list[dict[str, object]]:
             text = _meaning(design, term, parts, fit.coef[j])
             if errors and errors[j]["p"] >= 0.05:
                 text += " The data cannot tell this from zero."
-        rows.append(
-            {
-                "name": names[j],
-                "value": fit.coef[j],
-                "meaning": text,
-                **(errors[j] if errors else {}),
-            }
-        )
+        row = {"name": names[j], "value": fit.coef[j], "meaning": text}
+        rows.append(row | errors[j] if errors else row)
     return rows

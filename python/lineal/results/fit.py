@@ -11,7 +11,6 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, FilePath, Matrix, Side, State, Vector, frozen, joined, lazy
-from lineal.design import Roles
 from lineal.design.arguments import open_new_rows
 from lineal.design.equation import digits_needed, write_equation
 from lineal.errors import DataError, check_whole
@@ -176,9 +175,9 @@ class Fit(Saveable):
         value = self._plain.one(row) if self._plain else None
         if value is None:
             value = self._one_row.predict(row, unseen)
-        return (
-            float(self.model.design.formula.on_original_scale(value)) if original_scale else value
-        )
+        if original_scale:
+            return float(self.model.design.formula.on_original_scale(value))
+        return value
 
     def _prediction_columns(self, level: float | None, original_scale: bool) -> Columns:
         if level is not None:
@@ -270,8 +269,7 @@ class Fit(Saveable):
         source = open_new_rows(model.design.formula, data, y)
         if counts is None and y is None and isinstance(model.data.roles.counts, str):
             counts = source.find(model.data.roles.counts)
-        missing = missing or ("drop" if model.data.drops_missing else "raise")
-        rows = model.on(source, Roles().with_given(weights=weights, counts=counts), missing, unseen)
+        rows = model.on(source, missing, unseen, weights=weights, counts=counts)
         sums = rows.reduce(lambda batch: predictor.errors(batch, original_scale), ErrorSums.merge)
         return prediction.scores_of(sums)
 
@@ -347,9 +345,8 @@ class Fit(Saveable):
             rows += f"; {self.n_dropped:,} dropped for missing values ({causes})"
         for role, given, form in self.model.data.roles.sides():
             if form == "number":
-                rows += (
-                    f"; with {role} {printable(given) if isinstance(given, str) else ''}".rstrip()
-                )
+                name = f" {printable(given)}" if isinstance(given, str) else ""
+                rows += f"; with {role}{name}"
         sections = [f"{self.title}: {printable(text)}\n{rows}", *self._sections()]
         if not self.model.totals.total_norm:
             sections.append("The response is constant, so R-squared, t and p are not defined.")

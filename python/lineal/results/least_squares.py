@@ -27,6 +27,8 @@ from lineal.results.with_errors import FitWithErrors
 from lineal.sources import Data
 from lineal.text import number, p_value
 
+_RowMeasure = Callable[[Estimate, DesignBatch, Array], dict[str, Array]]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeastSquaresFit(FitWithErrors):
@@ -268,12 +270,7 @@ class LeastSquaresFit(FitWithErrors):
         """
         return self._used_row_table(data, "dfbetas()", dfbetas)
 
-    def _used_row_table(
-        self,
-        data: Rows,
-        work: str,
-        measure: Callable[[Estimate, DesignBatch, Array], dict[str, Array]],
-    ) -> Table:
+    def _used_row_table(self, data: Rows, work: str, measure: _RowMeasure) -> Table:
         rows, estimate = self.model.fitted_rows(data, work), self.model.estimate
         parts = rows.collect(lambda b, errors: (measure(estimate, b, errors), b.used(b.raw.index)))
         return prediction.per_row_table(rows.data, parts)

@@ -10,17 +10,9 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side, State, Table, frozen, lazy
-from lineal.design import (
-    Design,
-    FittedRows,
-    LinearPredictor,
-    ModelData,
-    Moments,
-    Roles,
-    RowCounts,
-    Totals,
-)
+from lineal.design import Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
+from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.errors import DataError, check_choice
 from lineal.formula import Formula
 from lineal.inference import Estimate
@@ -47,11 +39,15 @@ class FittedModel:
         """In the library that the data came in."""
         return make_table(columns, self.data.source.is_pandas)
 
-    def on(self, source: Source, roles: Roles, missing: str, unseen: str = "raise") -> ModelData:
-        """Other rows, in this model's columns."""
-        check_choice("missing", missing, ("raise", "drop"))
+    def on(
+        self, source: Source, missing: str | None = None, unseen: str = "raise", **sides: Side
+    ) -> ModelData:
+        """Other rows, in this model's columns. By default, gaps are treated as in the fit."""
+        check_choice("missing", missing or "raise", ("raise", "drop"))
         check_choice("unseen", unseen, ("raise", "nan"))
-        data = ModelData(source, self.design.formula, roles, missing == "drop", self.data.threads)
+        drops = missing == "drop" if missing else self.data.drops_missing
+        roles = Roles().with_given(**sides)
+        data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
         return data._replace(design=self.design, skips_unseen=unseen == "nan").prepared()
 
     def fitted_rows(self, data: object, work: str) -> FittedRows:
@@ -65,9 +61,7 @@ class FittedModel:
             roles = Roles(own.roles.weights, own.roles.counts).with_given(**given)
             own = own._replace(source=open_new_rows(own.formula, X, y), roles=roles).prepared()
         elif isinstance(own.source, NoRows):
-            raise DataError(
-                f"{work} needs the fitted rows, which this fit does not hold. Pass data="
-            )
+            raise DataError(f"{work} needs the fitted rows, which this fit lacks. Pass data=")
         else:
             own.source.require_repeatable(work)
         return FittedRows(own._replace(design=self.design), self.predictor, self.totals)
@@ -94,19 +88,16 @@ class FittedModel:
     def from_state(cls, state: State) -> FittedModel:
         """The reverse of `state`."""
         design, predictor = Design.from_state(state["design"]), LinearPredictor(**state["plane"])
-        if (predictor.centre.shape, predictor.slopes.shape) != (
-            (design.width + 1,),
-            (design.width,),
-        ):
+        width = design.width
+        if predictor.centre.shape != (width + 1,) or predictor.slopes.shape != (width,):
             raise ValueError("the coefficients do not match the formula")
         options, totals, row_formula = state["options"], state["totals"], state["row_formula"]
         formula = Formula.from_state(row_formula) if row_formula else design.formula
         roles = Roles(options["weights"], options["counts"])
         data = ModelData(NoRows(), formula, roles, options["drops_missing"])
         counts = RowCounts(*(totals[name] for name in RowCounts._fields))
-        return FittedModel(
-            data, design, predictor, Totals(counts, *(totals[name] for name in Totals._fields[1:]))
-        )
+        norms = totals["residual_norm"], totals["total_norm"], totals["rounding"]
+        return FittedModel(data, design, predictor, Totals(counts, *norms))
 
 
 class LeastSquaresModel(FittedModel):
@@ -118,12 +109,8 @@ class LeastSquaresModel(FittedModel):
     def __init__(
         self, data: ModelData, estimate: Estimate, counts: RowCounts | None = None
     ) -> None:
-        self.data, self.design, self.estimate, self._counts = (
-            data,
-            estimate.design,
-            estimate,
-            counts,
-        )
+        self.data, self.design, self.estimate = data, estimate.design, estimate
+        self._counts = counts
 
     @lazy
     def factor(self) -> _core.Factor:

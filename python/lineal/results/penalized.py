@@ -116,9 +116,8 @@ class PenalizedFit(IterativeFit):
         alpha, l1_ratio, gap = (float(state[name]) for name in ("alpha", "l1_ratio", "gap"))
         status = {"converged": solver.converged, "iterations": solver.iterations}
         path = state["path"] and Path(names=[*model.design.column_names], **state["path"] | status)
-        return cls(
-            model, solver, alpha, l1_ratio, gap, state["sweeps"], path, str(state["chosen_by"])
-        )
+        sweeps, chosen_by = state["sweeps"], str(state["chosen_by"])
+        return cls(model, solver, alpha, l1_ratio, gap, sweeps, path, chosen_by)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, FilePath, Side, Table, joined, lazy
-from lineal.design import DesignBatch, ModelData, Roles
+from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
 from lineal.design.one_row import RowEncoder, name_row
 from lineal.errors import DataError
@@ -55,9 +55,8 @@ def scores_of(sums: ErrorSums) -> Scores:
     """There must be some rows."""
     if not sums.weight:
         raise DataError("there are no rows to evaluate")
-    return Scores(
-        round(sums.n), math.sqrt(sums.rss / sums.weight), sums.mae(), sums.mape(), sums.r2()
-    )
+    rmse = math.sqrt(sums.rss / sums.weight)
+    return Scores(round(sums.n), rmse, sums.mae(), sums.mape(), sums.r2())
 
 
 def rows_to_predict(
@@ -70,8 +69,7 @@ def rows_to_predict(
         weights = source.find(fitted_weights)
     # In a whole matrix a missing value needs no search: it makes its own prediction NaN.
     missing = "raise" if source.is_matrix and formula.is_whole_matrix else "drop"
-    data = model.on(source, Roles().with_given(weights=weights), missing, unseen)
-    return data._replace(has_response=False)
+    return model.on(source, missing, unseen, weights=weights)._replace(has_response=False)
 
 
 def predict(model: FittedModel, new: object, unseen: str) -> Array:

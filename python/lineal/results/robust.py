@@ -63,12 +63,7 @@ class QuantileFit(_RobustFit):
 
     def _sections(self) -> list[str | Grid]:
         loss = f"Quantile: {self.q:g}, check loss: {number(self.loss, 6)}"
-        lines = [
-            "Standard errors: Powell's kernel sandwich",
-            loss,
-            str(self.solver),
-            self._quality(),
-        ]
+        lines = "Standard errors: Powell's kernel sandwich", loss, str(self.solver), self._quality()
         return [*self._coefficient_sections(), "\n".join(lines)]
 
 

@@ -84,13 +84,10 @@ def compare(*fits: LeastSquaresFit) -> Table:
     first = fits[0]
     for number, fit in enumerate(fits[1:], 2):
         if fit.n != first.n:
-            raise DataError(
-                f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}; they must match"
-            )
+            problem = f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}"
+            raise DataError(f"{problem}; they must match")
         if not _have_one_response(first, fit):
-            raise DataError(
-                f"fits 1 and {number} differ in their response, their rows or their weights"
-            )
+            raise DataError(f"fits 1 and {number} differ in their response, rows or weights")
     changes = np.full((len(fits), 2), np.nan)
     for row, pair in enumerate(zip(fits, fits[1:]), 1):
         small, large = sorted(pair, key=lambda fit: fit.rank)

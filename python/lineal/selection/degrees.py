@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -116,16 +117,14 @@ def select_degree(
     if not numeric:
         raise FormulaError("select_degree needs a numeric predictor, as in 'y ~ x'")
     powers = polynomial_terms(numeric, max_degree)
-    data = data._replace(formula=formula.replace(terms=fixed + powers)).prepared()
+    data = data._replace(formula=replace(formula, listed=fixed + powers)).prepared()
     factor, train, validation = read_factor(data), [], []
     for degree in range(1, max_degree + 1):
-        design = factor.design.with_terms(
-            fixed + powers[: math.comb(len(numeric) + degree, degree) - 1]
-        )
+        num_powers = math.comb(len(numeric) + degree, degree) - 1
+        design = factor.design.with_terms(fixed + powers[:num_powers])
         solution = _core.solve(factor.select(design), formula.intercept, data.threads)
         train.append(solution.residual_norm / math.sqrt(factor.counts.n))
         sums = score_least_squares(data, factor, design, needs_rows=False).values()
-        validation.append(
-            math.sqrt(sum(s.rss for s in sums) / (sum(s.n for s in sums) or math.nan))
-        )
+        rss, n = sum(fold.rss for fold in sums), sum(fold.n for fold in sums)
+        validation.append(math.sqrt(rss / n) if n else math.nan)
     return DegreeSelection(np.array(train), np.array(validation), data.source.is_pandas)

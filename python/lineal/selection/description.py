@@ -9,27 +9,16 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Matrix, Table, merge_each, ratio
-from lineal.design import ModelData, no_rows
+from lineal.design import ModelData
 from lineal.errors import DataError, Message, warn
 from lineal.factors import LabelledFactor
 from lineal.formula import Formula, Variable
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
 from lineal.models.arguments import check_settings
-from lineal.sources import (
-    Batch,
-    Data,
-    Labels,
-    NoRows,
-    Request,
-    Role,
-    Source,
-    TableSource,
-    as_matrix,
-    is_source,
-    make_table,
-    open_source,
-)
+from lineal.sources import Data, NoRows, Source, TableSource, as_matrix, is_source, make_table
+from lineal.sources.batch import Batch, Labels, Request, Role
+from lineal.sources.opening import open_source
 from lineal.text import quote
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream
@@ -143,9 +132,8 @@ def scatter_of(
         *others, last = map(Variable.column, numeric)
         batch.columns = {**batch.columns, Request(last.name, "number"): numeric[last.name]}
         formula = Formula(last, [(variable,) for variable in others], True)
-        return LabelledFactor.of(
-            ModelData(NoRows(), formula, drops_missing=drops_missing).read(batch)
-        )
+        data = ModelData(NoRows(), formula, drops_missing=drops_missing)
+        return LabelledFactor.of(data.read(batch))
 
     def merge(a: LabelledFactor, b: LabelledFactor) -> LabelledFactor:
         if a.counts.n and b.counts.n and (differing := set(a.columns.keys) ^ set(b.columns.keys)):
@@ -154,8 +142,7 @@ def scatter_of(
 
     requests = [Request(name, "auto") for name in names or source.names()]
     factor = source.reduce(requests, step, merge, progress)
-    if not factor.counts.n:
-        raise no_rows(factor.counts.dropped)
+    factor.counts.require_some()
     return [name for ((name, _),) in factor.columns.keys], factor.factors[0]
 
 

@@ -1,7 +1,5 @@
 """The held-out errors of least squares in every fold, from one read of the rows."""
 
-import math
-
 import numpy as np
 
 from lineal import _core
@@ -26,9 +24,8 @@ def score_least_squares(
     for train, _ in factor.splits.values():
         unseen.append(levels - factor.columns.levels_in(train) if levels else levels)
         train = train.select(numbers)
-        slopes = np.nan_to_num(
-            _core.solve(train, intercept, data.threads).coefficients()[intercept:]
-        )
+        solution = _core.solve(train, intercept, data.threads)
+        slopes = np.nan_to_num(solution.coefficients()[intercept:])
         predictors.append(LinearPredictor.through_means(train, slopes, intercept))
     if data.source.is_repeatable and (needs_rows or any(unseen)):
         sums = _score_rows(data._replace(design=design), list(factor.splits), predictors, unseen)
@@ -43,10 +40,8 @@ def score_least_squares(
     for (label, (_, test)), predictor in zip(factor.splits.items(), predictors):
         held_out = FactorMatrix(factor, test.select(numbers))
         weight, means, deviations = held_out.moments()
-        squares = weight * deviations[-1] ** 2, held_out.residual_norm(predictor) ** 2
-        scores[label] = ErrorSums(
-            test.observations, weight, means[-1], *squares, math.nan, math.nan
-        )
+        tss, rss = weight * deviations[-1] ** 2, held_out.residual_norm(predictor) ** 2
+        scores[label] = ErrorSums(test.observations, weight, means[-1], tss, rss, np.nan, np.nan)
     return scores
 
 
@@ -68,10 +63,8 @@ def _score_rows(
         for rows, predictor, lacking in zip(by_fold, predictors, unseen):
             for variable, value in batch.values.items():
                 if lacking and isinstance(value, Labels):
-                    is_seen = np.array(
-                        [(variable.name, x) not in lacking for x in value.names], bool
-                    )
-                    rows = rows[is_seen[batch.used(value.codes)[rows]]]
+                    is_seen = [(variable.name, label) not in lacking for label in value.names]
+                    rows = rows[np.array(is_seen, bool)[batch.used(value.codes)[rows]]]
             sums.append(predictor.errors(batch.part(rows)))
         return sums
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side, Table
-from lineal.design import DesignBatch, ModelData, no_rows, refuse_overflow
+from lineal.design import DesignBatch, ModelData, RowCounts, refuse_overflow
 from lineal.errors import DataError, check_number
 from lineal.factors import read_factor
 from lineal.formula import Variable
@@ -66,8 +67,7 @@ def _log_range(data: ModelData) -> tuple[float, float]:
 
     counts, totals, lows, highs = np.transpose(data.collect(step))
     n, total, low, high = counts.sum(), totals.sum(), lows.min(), highs.max()
-    if not n:
-        raise no_rows({})
+    RowCounts(n).require_some()
     if low == high:
         raise DataError("Box-Cox needs a response that varies")
     return total / n, max(total / n - low, high - total / n)
@@ -89,7 +89,9 @@ def _likelihood(data: ModelData) -> tuple[Callable[[float], float], float]:
     for j, point in enumerate(points):
         transform = elementwise.BoxCox((scaled, Constant((), limit * point)))
         extra.append((Variable(f"boxcox({formula.response.name}) {j}", transform, ""),))
-    widened = read_factor(data._replace(formula=formula.replace(terms=formula.terms + extra)), True)
+    widened = read_factor(
+        data._replace(formula=replace(formula, listed=formula.terms + extra)), True
+    )
     factor, width = widened.select(), widened.design.width - count
     to_weights = np.linalg.inv(np.polynomial.chebyshev.chebvander(points, count - 1))
 

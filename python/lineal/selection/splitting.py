@@ -11,16 +11,9 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Matrix
 from lineal.errors import DataError, check_number, check_whole, option
-from lineal.sources import (
-    Data,
-    FilteredSource,
-    is_instance,
-    is_source,
-    is_sparse,
-    is_table,
-    open_source,
-)
+from lineal.sources import Data, FilteredSource, is_source, is_table, open_source
 from lineal.sources.alignment import count_rows, is_indexed
+from lineal.sources.values import is_instance, is_sparse
 
 _RUN = 64
 
@@ -31,9 +24,8 @@ def take_rows(data: object, rows: Array) -> Any:
         return {name: take_rows(column, rows) for name, column in data.items()}
     if isinstance(data, list | tuple | range):
         return [data[row] for row in rows.tolist()]
-    if is_indexed(data) or is_instance(
-        data, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"
-    ):
+    arrow_types = "Table", "RecordBatch", "Array", "ChunkedArray"
+    if is_indexed(data) or is_instance(data, "pyarrow", *arrow_types):
         return data.take(rows)
     if type(data) is np.ndarray and data.flags.c_contiguous:
         return data.take(rows, axis=0)

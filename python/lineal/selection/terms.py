@@ -134,9 +134,7 @@ def stepwise(
     search = _Search(factor, criterion)
     model = search.fit([] if direction == "forward" else data.formula.terms)
     if model.rank >= search.n and model.terms:
-        raise DataError(
-            'the full model has as many columns as rows; use direction="forward" or lasso'
-        )
+        raise DataError('the full model fits every row; use direction="forward" or lasso')
 
     def next_move(model: _Model) -> _Move | None:
         removals = search.removals(model) if direction != "forward" else []
@@ -202,13 +200,11 @@ def best_subsets(
     labelled = read_factor(data)
     layout, factor = labelled.design.layout, labelled.select()
     if len(layout) > MAX_SUBSET_TERMS:
-        raise DataError(
-            f"best_subsets takes at most {MAX_SUBSET_TERMS} terms, not {len(layout):,}. "
-            "Use stepwise or lasso"
-        )
-    size = min(
-        len(layout), MAX_SUBSET_TERMS if max_size is None else check_whole("max_size", max_size, 1)
-    )
+        problem = f"best_subsets takes at most {MAX_SUBSET_TERMS} terms, not {len(layout):,}"
+        raise DataError(f"{problem}. Use stepwise or lasso")
+    size = len(layout)
+    if max_size is not None:
+        size = min(size, check_whole("max_size", max_size, 1))
     intercept, n = data.formula.intercept, factor.observations
     full = _core.solve(factor, intercept, data.threads)
     subsets = _core.best_subsets(factor, [list(part.columns) for part in layout], intercept, size)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lineal.common import Array, Side, Table
-from lineal.design import DesignBatch, ModelData, Roles
+from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
 from lineal.design.levels import fold_order
 from lineal.design.missing import without_gaps
@@ -49,7 +49,7 @@ class Validation:
     (4, 6)
     """
 
-    converged: bool | None = None
+    converged: bool | None = None  # for one that release 0.1.0 pickled
 
     def __init__(
         self, folds: dict[str, ErrorSums], n: int, as_pandas: bool, converged: bool | None = True
@@ -69,9 +69,8 @@ class Validation:
         """A table of each fold's `n`, `rmse`, `mae`, `mape` and `r2`."""
         scores = np.transpose([_scores(sums) for sums in self._folds])
         columns = {"fold": list(self._labels), "n": np.array([round(s.n) for s in self._folds])}
-        return make_table(
-            columns | dict(zip(("rmse", "mae", "mape", "r2"), scores)), self._as_pandas
-        )
+        columns |= dict(zip(("rmse", "mae", "mape", "r2"), scores))
+        return make_table(columns, self._as_pandas)
 
     def __repr__(self) -> str:
         notes = f", {self.n_skipped:,} skipped for unseen levels" if self.n_skipped else ""
@@ -135,7 +134,7 @@ def _by_refitting(
             raise TypeError(_NOT_A_MODEL)
         (X, y), sides = part(codes == code)
         held_out = open_new_rows(fit.model.design.formula, *((X, y) if source.is_matrix else (y,)))
-        rows = fit.model.on(held_out, Roles().with_given(**sides), missing, unseen="nan")
+        rows = fit.model.on(held_out, missing, "nan", **sides)
         sums[str(labels[code])] = rows.reduce(fit.model.predictor.errors, ErrorSums.merge)
         states.add(getattr(fit, "converged", True))
     converged = min(states, key=[False, None, True].index)
@@ -200,6 +199,6 @@ def cross_validate(
     for name, value, default in ("intercept", intercept, True), ("degree", degree, 1):
         if value != default and data.source.is_matrix:
             keywords[name] = value
-    return _by_refitting(
-        data, model, keywords | ({"missing": missing} if data.drops_missing else {})
-    )
+    if data.drops_missing:
+        keywords["missing"] = missing
+    return _by_refitting(data, model, keywords)

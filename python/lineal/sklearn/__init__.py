@@ -15,9 +15,8 @@ from lineal.sklearn.elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV
 from lineal.sklearn.least_squares import LinearRegression, Ridge, RidgeCV
 from lineal.sklearn.sgd import SGDRegressor
 
-__all__ = (
-    "ElasticNet ElasticNetCV Lasso LassoCV LinearRegression Ridge RidgeCV SGDRegressor".split()
-)
+__all__ = ["ElasticNet", "ElasticNetCV", "Lasso", "LassoCV", "LinearRegression", "Ridge"]
+__all__ += ["RidgeCV", "SGDRegressor"]
 
 # Pickles name this package, so that the classes are free to move. Those of 0.1.0 name two modules.
 for _name in __all__:

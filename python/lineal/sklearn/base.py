@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -41,13 +42,15 @@ class Samples(NamedTuple):
     intercept: bool
     threads: int | None
 
+    def weight_keyword(self) -> dict[str, Array]:
+        """The weights, as scorers and searches take them."""
+        return {} if self.weights is None else {"sample_weight": self.weights}
+
     def targets(self, folds: Side = None) -> list[ModelData]:
         """The rows of each target's model."""
         X, y, weights, intercept, threads = self
-        columns = [y] if y.ndim == 1 else y.T
-        return [
-            model_data(X, c, intercept, 1, weights, threads=threads, folds=folds) for c in columns
-        ]
+        read = functools.partial(model_data, weights=weights, threads=threads, folds=folds)
+        return [read(X, target, intercept) for target in ([y] if y.ndim == 1 else y.T)]
 
 
 class Estimator:
@@ -94,11 +97,8 @@ class Estimator:
         for name, value in self._unsupported.items():
             if getattr(self, name) != value:
                 raise ValueError(f"lineal's {type(self).__name__} supports only {name}={value!r}")
-        rules = {
-            "accept_sparse": _SPARSE,
-            "y_numeric": True,
-            "multi_output": self._has_many_targets,
-        }
+        rules = {"accept_sparse": _SPARSE, "y_numeric": True}
+        rules["multi_output"] = self._has_many_targets
         if is_first and _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y):
             matrix, response, self.n_features_in_ = X, y, X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -107,9 +107,7 @@ class Estimator:
             response = response.toarray() if is_sparse(response) else response
         scales, jobs = None, getattr(self, "n_jobs", None) or 0
         if weights is not None:
-            scales = _check_sample_weight(
-                weights, matrix, dtype=np.float64, ensure_non_negative=True
-            )
+            scales = _check_sample_weight(weights, matrix, dtype=float, ensure_non_negative=True)
         try:
             yield Samples(matrix, response, scales, self.fit_intercept, jobs if jobs > 0 else None)
         except DataError:

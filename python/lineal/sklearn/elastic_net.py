@@ -29,9 +29,8 @@ class _CoordinateDescent(Estimator):
 
     def _solver(self, samples: Samples, l1_ratio: float) -> PenalizedSolver:
         penalty = Penalty.checked(samples.X.shape[1], l1_ratio)
-        return PenalizedSolver(
-            penalty, Constraints(self.positive), self.tol, self.max_iter, TOLERANCE
-        )
+        constraints = Constraints(self.positive)
+        return PenalizedSolver(penalty, constraints, self.tol, self.max_iter, aim=TOLERANCE)
 
     def _store_solved(self, fits: list[PenalizedFit]) -> None:
         self._store(fits, len(fits) > 1)
@@ -47,10 +46,9 @@ class _OneAlpha(_CoordinateDescent):
     l1_ratio: float
 
     def _fit(self, samples: Samples) -> None:
-        solver, alpha = self._solver(samples, self.l1_ratio), self.alpha
-        self._store_solved(
-            [fit_at(d, read_problem(d, False), solver, alpha) for d in samples.targets()]
-        )
+        solver = self._solver(samples, self.l1_ratio)
+        fits = [fit_at(d, read_problem(d, False), solver, self.alpha) for d in samples.targets()]
+        self._store_solved(fits)
         if samples.y.ndim > 1 and self.fit_intercept:
             self.intercept_ = np.atleast_1d(self.intercept_)
 
@@ -139,9 +137,7 @@ class _ChosenAlpha(_CoordinateDescent):
         if 0 in ratios and not np.ndim(wanted):
             raise ValueError("with l1_ratio=0, alphas must be given as values")
         solvers = [self._solver(samples, ratio) for ratio in ratios]
-        grids = np.array(
-            [alpha_grid(problem, solver, wanted, None, self.eps) for solver in solvers]
-        )
+        grids = np.array([alpha_grid(problem, own, wanted, smallest=self.eps) for own in solvers])
         folds = splits if ids is None else problem.matrix.splits()
         scores = [score_folds(problem, *pair, folds, data.threads) for pair in zip(solvers, grids)]
         errors = np.array([own.errors.T for own in scores])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -20,8 +21,9 @@ from lineal.models.arguments import model_data
 from lineal.models.least_squares import fit_arrays, fit_factor
 from lineal.models.many import fit_many
 from lineal.models.penalized import fit_at, read_problem
+from lineal.results.fit import Fit
 from lineal.results.least_squares import LeastSquaresFit
-from lineal.results.model import FittedModel, LeastSquaresModel
+from lineal.results.model import LeastSquaresModel
 from lineal.results.penalized import PenalizedFit
 from lineal.sklearn.base import Estimator, Samples
 from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty
@@ -41,16 +43,11 @@ def _ridge(
     return fit_at(data, problem, solver, alpha / problem.scaling.weight)
 
 
-def _rows_behind(model: FittedModel) -> Accumulator:
-    if model.factor is None:
-        raise ValueError(
-            "partial_fit cannot continue a fit to wide or sparse data; use it throughout"
-        )
-    formula, factors, count = (
-        model.design.formula,
-        _core.Factors([model.factor]),
-        int(model.factor.rows),
-    )
+def _rows_behind(fit: Fit) -> Accumulator:
+    if (model := fit.model).factor is None:
+        raise ValueError("partial_fit cannot follow a wide or sparse fit; use it throughout")
+    formula, count = model.design.formula, int(model.factor.rows)
+    factors = _core.Factors([model.factor])
     columns = FactorColumns(formula.numeric_keys, {})
     return accumulator_of(LabelledFactor(formula, factors, columns, None, RowCounts(count), count))
 
@@ -75,29 +72,17 @@ class _Incremental(Estimator):
         self
         """
         is_first = "coef_" not in self.__dict__
-        with self._checked(X, y, sample_weight, is_first) as (
-            matrix,
-            response,
-            weights,
-            intercept,
-            _,
-        ):
-            columns = response.reshape(len(response), -1).T
-            stream = [
-                Accumulator(intercept=intercept).add(matrix, c, weights=weights) for c in columns
-            ]
+        with self._checked(X, y, sample_weight, is_first) as samples:
+            stream = []
+            for target in samples.y.reshape(len(samples.y), -1).T:
+                rows = Accumulator(intercept=samples.intercept)
+                stream.append(rows.add(samples.X, target, weights=samples.weights))
             if not is_first:
-                before = self.__dict__.get("_stream") or [
-                    _rows_behind(f.model) for f in self._results()
-                ]
+                before = self.__dict__.get("_stream") or list(map(_rows_behind, self._results()))
                 if len(before) != len(stream):
-                    raise ValueError(
-                        f"y has {len(stream)} targets, but earlier rows had {len(before)}"
-                    )
+                    raise ValueError(f"y has {len(stream)} targets; earlier rows had {len(before)}")
                 stream = [old.merge(new) for old, new in zip(before, stream)]
-            self._solve(
-                [model_data(accumulator, None) for accumulator in stream], response.ndim > 1
-            )
+            self._solve([model_data(rows, None) for rows in stream], samples.y.ndim > 1)
             self._stream = stream
         return self
 
@@ -126,11 +111,8 @@ class LinearRegression(_Incremental, linear_model.LinearRegression):
     def _fit(self, samples: Samples) -> None:
         X, y, weights, intercept, threads = samples
         count, width = X.shape
-        if (
-            self.positive
-            or width > max(count, 64)
-            or (is_sparse(X) and count * width**2 > _MAX_DENSE_WORK)
-        ):
+        stays_sparse = is_sparse(X) and count * width**2 > _MAX_DENSE_WORK
+        if self.positive or width > max(count, 64) or stays_sparse:
             self._solve_as_ridge(samples.targets(), y.ndim > 1)
         elif y.ndim > 1:
             (data,) = samples._replace(y=np.zeros(count)).targets()
@@ -153,9 +135,9 @@ class LinearRegression(_Incremental, linear_model.LinearRegression):
 
     def _store_least_norm(self, models: list[LeastSquaresModel], is_matrix: bool) -> None:
         solution = models[0].estimate.solution
-        planes = (
-            [m.estimate.least_norm_predictor() for m in models] if solution.num_aliased() else []
-        )
+        planes = []
+        if solution.num_aliased():
+            planes = [model.estimate.least_norm_predictor() for model in models]
         self._store([LeastSquaresFit(model) for model in models], is_matrix, planes)
         self.rank_ = solution.rank() - self.fit_intercept
         self.__dict__.pop("singular_", None)
@@ -248,14 +230,13 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
             samples = samples._replace(X=samples.X.toarray())
         targets = samples.targets()
         problems = [read_problem(data, False, is_ridge=True) for data in targets]
-        keywords = {} if samples.weights is None else {"sample_weight": samples.weights}
         if self.cv is None:
-            scores = self._leave_one_out_scores(problems, samples, alphas, keywords)
+            scores = self._leave_one_out_scores(problems, samples, alphas)
         else:
             ridge, grid = Ridge(fit_intercept=self.fit_intercept), {"alpha": alphas}
             search = GridSearchCV(ridge, grid, cv=self.cv, scoring=self.scoring, refit=False)
-            scores = search.fit(samples.X, samples.y, **keywords).cv_results_["mean_test_score"]
-            scores = np.nan_to_num(scores, nan=-np.inf)
+            search.fit(samples.X, samples.y, **samples.weight_keyword())
+            scores = np.nan_to_num(search.cv_results_["mean_test_score"], nan=-np.inf)
         self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
         chosen = zip(targets, np.broadcast_to(self.alpha_, len(targets)), problems)
         fits = [_ridge(data, alpha, False, problem) for data, alpha, problem in chosen]
@@ -263,11 +244,7 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
         self._warn_if_short(fits)
 
     def _leave_one_out_scores(
-        self,
-        problems: list[PenalizedProblem],
-        samples: Samples,
-        alphas: Array,
-        keywords: dict[str, Array],
+        self, problems: list[PenalizedProblem], samples: Samples, alphas: Array
     ) -> Array:
         """By alpha; by target and alpha where each target gets its own."""
         per_row, sums, each_target = self.scoring is not None or self.store_cv_results, [], []
@@ -282,23 +259,15 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
         is_separate = self.alpha_per_target and len(problems) > 1
         if self.scoring is None:
             scores = -np.array(sums) / len(truth)
-            results = (
-                errors**2
-                if samples.weights is None or not per_row
-                else (errors.T**2 * samples.weights).T
-            )
+            results = errors**2
+            if samples.weights is not None and per_row:
+                results *= samples.weights[:, None, None]
         else:
             results, scorer = truth[:, :, None] - errors, check_scoring(self, self.scoring)
             parts = range(len(problems)) if is_separate or len(problems) == 1 else [slice(None)]
-            scores = np.array(
-                [
-                    [
-                        scorer(_Given(), own, truth[:, t], **keywords)
-                        for own in np.moveaxis(results[:, t], -1, 0)
-                    ]
-                    for t in parts
-                ]
-            )
+            score = functools.partial(scorer, _Given(), **samples.weight_keyword())
+            by_alpha = np.moveaxis(results, -1, 0)
+            scores = np.array([[score(own[:, t], truth[:, t]) for own in by_alpha] for t in parts])
         if self.store_cv_results:
             self.cv_results_ = results if samples.y.ndim > 1 else results[:, 0]
         return scores if is_separate else scores.mean(axis=0)

@@ -34,15 +34,12 @@ class SgdSolver:
         self, settings: SgdSettings, matrix: DesignMatrix, read: Reader, standardize: bool
     ) -> None:
         self._settings, self._matrix, self._read = settings, matrix, read
-        self._narrow = None
         if matrix.design.width <= MAX_WHITENED_WIDTH:
-            self._narrow = PenalizedProblem.of(matrix, standardize)
-        intercept = matrix.design.formula.intercept
-        self.scaling = (
-            self._narrow.scaling
-            if self._narrow
-            else Scaling(matrix.moments(), intercept, standardize)
-        )
+            self._narrow: PenalizedProblem | None = PenalizedProblem.of(matrix, standardize)
+            self.scaling = self._narrow.scaling
+        else:
+            self._narrow = None
+            self.scaling = Scaling(matrix.moments(), matrix.design.formula.intercept, standardize)
         self._stepper = SgdStepper(settings, self.scaling)
         self._null_loss = float(self.scaling.sizes[-1]) ** 2 / 2
 
@@ -54,10 +51,8 @@ class SgdSolver:
         floor = 1e-9 * self._null_loss or 1e-300  # lets an exact fit converge
         history: list[float] = []
         for epoch in self._epochs():
-            is_last, previous = (
-                len(history) + 1 == max_epochs,
-                history[-1] if history else self._null_loss,
-            )
+            is_last = len(history) + 1 == max_epochs
+            previous = history[-1] if history else self._null_loss
             allowed = self._null_loss * (2 if is_last else 100)
             if self._settings.batch_size == "full":  # whose loss never rises at a safe rate
                 allowed = previous * (1 + 1e-9)
@@ -92,9 +87,8 @@ class SgdSolver:
         is_automatic = settings.learning_rate == "auto"
         whitener = Whitener(stepper, self._matrix, self._narrow) if is_automatic else None
         whitening = whitener.first() if whitener else None
-        batch_size = settings.first_batch(
-            self._matrix, whitening.num_directions if whitening else 0
-        )
+        num_directions = whitening.num_directions if whitening else 0
+        batch_size = settings.first_batch(self._matrix, num_directions)
         start = state = SgdState.zero(len(stepper.l1))
         previous_loss, streak = self._null_loss, 0
         while True:

@@ -51,7 +51,7 @@ class _FactorProblem(PenalizedProblem):
 
     @lazy
     def columns(self) -> _core.Columns:
-        return _core.Columns.dense(self.root, 1)
+        return _core.Columns.dense(self.root)
 
 
 class _DenseProblem(PenalizedProblem):

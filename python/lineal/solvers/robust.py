@@ -22,9 +22,7 @@ class RobustSolver(NamedTuple):
     """`parameter` is the quantile, or Huber's threshold."""
 
     method: str
-    run: Callable[
-        [_core.Rows, _core.Solution, float, float, int], tuple[Array, Array, int, float, float]
-    ]
+    run: "Callable[[_core.Rows, _core.Solution, float, float, int], _core.RobustFit]"
     parameter: float
     tol: float
     max_iter: int
@@ -32,8 +30,7 @@ class RobustSolver(NamedTuple):
     def solve(self, rows: _core.Rows, start: _core.Solution) -> RobustSolution:
         """`start` is the least-squares fit of the same rows."""
         tol, limit = check_number("tol", self.tol), check_whole("max_iter", self.max_iter, 1)
-        coefficients, residuals, steps, gap, scale = self.run(
-            rows, start, self.parameter, tol, limit
-        )
+        reached = self.run(rows, start, self.parameter, tol, limit)
+        coefficients, residuals, steps, gap, scale = reached
         summary = SolverSummary(self.method, gap <= tol, steps, gap)
         return RobustSolution(coefficients, residuals, scale, summary)

@@ -121,9 +121,8 @@ class SgdStepper:
             return SgdState(*_core.descend(matrix.rows, options, state))
         assert isinstance(matrix, SparseMatrix)
         stored = _core.Sparse(matrix.by_row.indptr, matrix.by_row.indices, matrix.by_row.data)
-        return SgdState(
-            *_core.descend_sparse(stored, matrix.response, matrix.weights, options, state)
-        )
+        parts = _core.descend_sparse(stored, matrix.response, matrix.weights, options, state)
+        return SgdState(*parts)
 
     def predictor(self, state: SgdState) -> LinearPredictor:
         """The estimate, in the data's units."""
@@ -131,10 +130,8 @@ class SgdStepper:
         if self.settings.l1:
             # An average is never exactly zero. These are the slopes that would be at the optimum.
             slopes = np.where(np.abs(slopes + state.mean_gradient) <= self.l1, 0, slopes)
-        scaling = self.scaling
-        return LinearPredictor(
-            scaling.centre, slopes * scaling.unit_scales[:-1] * scaling.sizes[-1]
-        )
+        units = self.scaling.unit_scales[:-1] * self.scaling.sizes[-1]
+        return LinearPredictor(self.scaling.centre, slopes * units)
 
     def loss(self, predictor: LinearPredictor, residual_norm: float) -> float:
         """The objective."""

@@ -98,10 +98,8 @@ def score_further(
     while len(alphas) > 1 and _may_improve(whole, solver, alphas[-1], scores.mean()):
         further = alphas[-1] * (alphas[1] / alphas[0]) ** steps
         more = score_folds(whole, solver, further, splits, threads)
-        alphas, summary = (
-            np.append(alphas, further),
-            SolverSummary.worst([scores.summary, more.summary]),
-        )
+        alphas = np.append(alphas, further)
+        summary = SolverSummary.worst([scores.summary, more.summary])
         scores = FoldErrors(np.hstack([scores.errors, more.errors]), scores.weights, summary)
     return alphas, scores
 

@@ -88,9 +88,9 @@ class Batch:
     def take(self, rows: Array) -> "Batch":
         """Some of the rows, which keep their places in messages."""
         columns = {request: values[rows] for request, values in self.columns.items()}
-        return Batch(
-            columns, len(rows), lambda row: self.locate(int(rows[row])), None, 0, self.fraction
-        )
+        part = Batch(columns, len(rows), fraction=self.fraction)
+        part.locate = lambda row: self.locate(int(rows[row]))
+        return part
 
 
 def located(batch: Batch, first_row: int, where: str = "") -> Batch:

@@ -120,7 +120,8 @@ def csv(
     """
     from lineal.sources.csv.reader import CsvSource
 
-    options = CsvOptions.checked(separator, decimal, encoding, na, skip, date_format, names)
+    listed = None if names is None else tuple(names)
+    options = CsvOptions(separator, decimal, encoding, na, skip, date_format, listed).checked()
     if not isinstance(path, str | os.PathLike):
         return CsvSource(path, options)
     if (name := os.fspath(path)) == "-":

@@ -1,12 +1,12 @@
 """Columns, numbers, the operators between them, and `I()`, which encloses them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from lineal.common import Number
-from lineal.formula.functions.base import MAX_DEGREE, Constants, Expression, Product, Scope
+from lineal.formula.functions.base import Constants, Expression, Product, Scope
+from lineal.formula.limits import MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.polynomial import Polynomial
 from lineal.sources.batch import Labels, Role
@@ -70,25 +70,10 @@ class Negation(Expression):
         return f"(-{self.arguments[0].written(constants)})"
 
 
-class _Operator(NamedTuple):
-    apply: np.ufunc
-    is_comparison: bool = False
-
-
-OPERATORS = {
-    "+": _Operator(np.add),
-    "-": _Operator(np.subtract),
-    "*": _Operator(np.multiply),
-    "/": _Operator(np.divide),
-    "%": _Operator(np.mod),
-    "**": _Operator(np.power),
-    "<": _Operator(np.less, True),
-    "<=": _Operator(np.less_equal, True),
-    ">": _Operator(np.greater, True),
-    ">=": _Operator(np.greater_equal, True),
-    "==": _Operator(np.equal, True),
-    "!=": _Operator(np.not_equal, True),
-}
+COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+COMPARISONS |= {"==": np.equal, "!=": np.not_equal}
+OPERATORS: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+OPERATORS |= {"%": np.mod, "**": np.power, **COMPARISONS}
 
 
 @dataclass(frozen=True)
@@ -99,8 +84,8 @@ class Arithmetic(Expression):
 
     def evaluate(self, scope: Scope) -> Number:
         left, right = (argument.evaluate(scope) for argument in self.arguments)
-        values = OPERATORS[self.sign].apply(left, right)
-        if self.sign == "**" or OPERATORS[self.sign].is_comparison:
+        values = OPERATORS[self.sign](left, right)
+        if self.sign == "**" or self.sign in COMPARISONS:
             # NaN ** 0 is one and NaN > 0 is false, which would hide a missing value.
             return np.where(np.isnan(left) | np.isnan(right), np.nan, values)
         return values

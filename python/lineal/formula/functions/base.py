@@ -11,8 +11,6 @@ from lineal.formula.spread import Spread
 from lineal.sources.batch import Labels, Role
 from lineal.text import quote
 
-MAX_DEGREE = 20
-MAX_COLUMNS = 10_000
 FUNCTIONS: dict[str, type["Expression"]] = {}
 
 OptionValue: TypeAlias = float | str

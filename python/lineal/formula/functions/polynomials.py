@@ -8,16 +8,8 @@ from typing import Any
 from lineal.common import Array, Number
 from lineal.errors import FormulaError
 from lineal.formula.functions.arithmetic import Constant
-from lineal.formula.functions.base import (
-    MAX_COLUMNS,
-    MAX_DEGREE,
-    Arguments,
-    Constants,
-    Expression,
-    Options,
-    Product,
-    Scope,
-)
+from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Product, Scope
+from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.polynomial import Polynomial
 from lineal.formula.spread import Spread
 
@@ -85,11 +77,9 @@ class RawPoly(Expression):
     def _choices(self) -> list[tuple[int, ...]]:
         """The arguments multiplied in each column, in R's order: the first varies fastest."""
         numbers = range(len(self.arguments))
-        choices = [
-            choice
-            for size in range(1, self.degree + 1)
-            for choice in itertools.combinations_with_replacement(numbers, size)
-        ]
+        choices: list[tuple[int, ...]] = []
+        for size in range(1, self.degree + 1):
+            choices += itertools.combinations_with_replacement(numbers, size)
         return sorted(choices, key=lambda choice: choice[::-1])
 
     def columns(self, scope: Scope) -> list[Product]:

@@ -22,9 +22,7 @@ Locate = Callable[[int], str]
 _SAMPLE = 1000
 _WHICH_MARK = Message(
     "which could have a decimal mark or a thousands mark. Say which is the decimal mark: ",
-    option("decimal", '"."'),
-    " or ",
-    option("decimal", '","'),
+    *(option("decimal", '"."'), " or ", option("decimal", '","')),
 )
 _WHICH_FORM = Message(
     "which is not a date in the form 2020-04-03. Give its form, as in ",

@@ -56,17 +56,14 @@ def record_blocks(
             raise DataError(
                 f"line {line + offset} of {name} has {plural(count, 'field')}, but the header has "
                 f"{num_fields}. If the file was misread, set ",
-                option("separator"),
-                " or ",
-                option("skip"),
+                *(option("separator"), " or ", option("skip")),
             )
         text, rest = text[: scan.end], text[scan.end :] + rest
         if num_fields == 1 and scan.blank:
             edges = [0, *scan.blank, len(text)]
             filled = b'""\n'.join(text[start:end] for start, end in zip(edges[::2], edges[1::2]))
-            yield RecordBlock(
-                filled, [], scan.num_records + len(scan.blank) // 2, line, separator, name
-            )
+            count = scan.num_records + len(scan.blank) // 2
+            yield RecordBlock(filled, [], count, line, separator, name)
         elif scan.num_records:
             yield RecordBlock(text, scan.blank, scan.num_records, line, separator, name)
         line += scan.num_lines

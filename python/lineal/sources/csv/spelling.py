@@ -73,9 +73,8 @@ def kind_of(distinct: Iterable[str]) -> str | None:
         return "number"
     if all(cell.lower() in TRUTH for cell in cells):
         return "truth"
-    if 2 * sum(bool(_ISO_DATE.fullmatch(c) or _OTHER_DATE.fullmatch(c)) for c in cells) > len(
-        cells
-    ):
+    num_dates = sum(bool(_ISO_DATE.fullmatch(c) or _OTHER_DATE.fullmatch(c)) for c in cells)
+    if 2 * num_dates > len(cells):
         return "date"
     numbers = sum(map(is_number_like, cells))
     if len(cells) > 20:

@@ -1,0 +1,7 @@
+"""The sizes past which a formula is refused, which bound the time and memory that it can take."""
+
+MAX_LENGTH = 200_000  # characters
+MAX_CALL_LENGTH = 2_000
+MAX_DEPTH = 30
+MAX_DEGREE = 20
+MAX_COLUMNS = 10_000
