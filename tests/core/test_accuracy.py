@@ -36,14 +36,14 @@ def problem(condition, shape, n=1200, p=4):
 
 def householder_digits(X, y, expected):
     """The worst that LAPACK's QR of the centred data gives over 20 row orders."""
-    rng, found = np.random.default_rng(0), []
+    rng, actual = np.random.default_rng(0), []
     for _ in range(20):
         rows = np.column_stack([X, y])[rng.permutation(len(y))]
         means = rows.mean(axis=0)
         R = np.linalg.qr(rows - means, mode="r")
         slopes = np.linalg.solve(R[:-1, :-1], R[:-1, -1])
-        found.append(digits([means[-1] - means[:-1] @ slopes, *slopes], expected))
-    return min(found)
+        actual.append(digits([means[-1] - means[:-1] @ slopes, *slopes], expected))
+    return min(actual)
 
 
 cases = pytest.mark.parametrize(

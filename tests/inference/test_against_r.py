@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2
 
 import lineal
 from support import REFERENCE, close, pieces, r_cases
@@ -41,47 +42,83 @@ def checks(fit):
     return fit.check()
 
 
+class Answers(dict):
+    """One block of R's. It keeps track of what no comparison has read."""
+
+    def __init__(self, values):
+        super().__init__(values)
+        self.unread = values.keys() - {"call", "note", "r_warnings"}
+
+    def __getitem__(self, key):
+        self.unread.discard(key)
+        return super().__getitem__(key)
+
+
 def same(expected, tolerance=1e-8, **actual):
-    compared = [
-        close(value, expected[key], tolerance) for key, value in actual.items() if key in expected
-    ]
-    assert compared
+    for key, value in actual.items():
+        close(value, expected[key], tolerance)
+
+
+def compare(block, values, fit, refit):
+    block(fit, expected := Answers(values), refit)
+    assert not expected.unread
 
 
 def as_in_r(name):
-    parts = re.sub(r"\[(T\.)?|\]|[() ]", "", name).split(":")
+    parts = re.sub(r"\[(T\.)?|\]|[() ]", "", name.replace("^", "**")).split(":")
     return sorted(parts)
 
 
 def coefficients(fit, expected, _):
-    assert fit.names == expected.get("names_py", fit.names)
-    if "names_py" not in expected:
+    if "names_py" in expected:
+        assert fit.names == expected["names_py"] and len(fit.names) == len(expected["names"])
+    else:
         assert list(map(as_in_r, fit.names)) == list(map(as_in_r, expected["names"]))
+    assert [name in fit.aliased for name in fit.names] == expected["aliased"]
     same(expected, **{name: fit.coefficients()[name] for name in ("coef", "se", "t", "p")})
 
 
-def summary(fit, expected, _):
+def summary(fit, expected, refit):
     same(expected, n=fit.n, rank=fit.rank, df_residual=fit.df_resid, sigma=fit.sigma, rss=fit.rss)
     same(expected, r_squared=fit.r2, adj_r_squared=fit.adj_r2, f=fit.f, f_p=fit.f_p)
-    assert fit.n_dropped == len(expected.get("rows_with_na", range(fit.n_dropped)))
+    same(expected, f_df=[fit.rank - ("Intercept" in fit.names), fit.df_resid])
+    assert fit.n_dropped == len(expected["rows_with_na"])
+    left_out = set(expected["rows_with_na"] + expected["rows_with_zero_weight"])
+    assert left_out.isdisjoint(refit(source="frame").influence().index + 1)
 
 
 def residual_quantiles(fit, expected, refit):
     shown = refit(source="file").summary().split("Max\n")[1].split()[:5]
     close(list(map(float, shown)), expected["values"], 1e-3)
     close(refit(source="frame")._quartiles, expected["values"])
+    assert expected["probs"] == [0, 0.25, 0.5, 0.75, 1]
 
 
 def anova(kind, fit, expected, _):
     table = fit.anova(kind)
-    assert list(table["term"]) == [
-        term.replace("^", " ** ") for term in expected.get("terms", table["term"])
-    ]
+    assert list(map(as_in_r, table["term"])) == list(map(as_in_r, expected["terms"]))
     same(expected, **{name: table[name] for name in ("df", "sum_sq", "f", "p")})
 
 
 def errors(keywords, fit, expected, refit):
     same(expected, se=refit(**keywords).se)
+
+
+def clustered(column, fit, expected, refit):
+    errors({"cluster": column}, fit, expected, refit)
+    assert f"{expected['n_clusters']:,} clusters" in refit(cluster=column).summary()
+
+
+def vif(fit, expected, _):
+    table = fit.vif()
+    assert list(map(as_in_r, table["term"])) == list(map(as_in_r, expected["terms"]))
+    values, df = np.array(table["vif"]), np.array(table["df"])
+    same(expected, gvif=values, df=df, gvif_adjusted=values ** (0.5 / df))
+
+
+def loocv(fit, expected, refit):
+    scores = refit(function=lineal.cross_validate, folds="loo")
+    same(expected, rmse=scores.rmse, press=scores.rmse**2 * scores.n)
 
 
 def influence(fit, expected, refit):
@@ -99,11 +136,12 @@ def influence(fit, expected, refit):
 
 
 def check(key, fit, expected, _):
-    found = checks(fit)[key]
-    if key == "jarque_bera":  # tseries takes 1 - pchisq(), so its p-value has only 16 decimals
-        close(found.p, expected["p"], atol=2e-16)
-        return same(expected, statistic=found.statistic, df=found.df)
-    same(expected, statistic=found.statistic, df=found.df, p=found.p)
+    verdict = checks(fit)[key]
+    same(expected, statistic=verdict.statistic)
+    if key not in ("durbin_watson", "shapiro"):
+        same(expected, df=verdict.df)
+    if key != "durbin_watson":  # tseries takes 1 - pchisq(), so its p-value has only 16 decimals
+        close(verdict.p, expected["p"], atol=2e-16 * (key == "jarque_bera"))
 
 
 def predict(fit, expected, _):
@@ -128,19 +166,16 @@ def breusch_godfrey_3(fit, expected, refit):
     lags = [np.append(np.zeros(k), (e * roots)[:-k]) for k in (1, 2, 3)]
     columns = np.column_stack([X * roots[:, None], *[roots] * (len(fit.coef) - width), *lags])
     with warnings.catch_warnings(action="ignore", category=lineal.CollinearityWarning):
-        close(fit.n * lineal.ols(columns, e * roots, intercept=False).r2, expected["statistic"])
+        statistic = fit.n * lineal.ols(columns, e * roots, intercept=False).r2
+    same(expected, statistic=statistic, df=3, p=chi2.sf(statistic, 3))
 
 
 BLOCKS = {
-    **{
-        f.__name__: f
-        for f in (coefficients, summary, residual_quantiles, influence, predict, breusch_godfrey_3)
-    },
+    **{f.__name__: f for f in (coefficients, summary, residual_quantiles, influence, predict)},
+    **{f.__name__: f for f in (breusch_godfrey_3, vif, loocv)},
     "confint": lambda fit, r, _: same(r, lower=fit.conf_int()[:, 0], upper=fit.conf_int()[:, 1]),
-    "likelihood": lambda fit, r, _: same(r, loglik=fit.loglik, aic=fit.aic, bic=fit.bic),
-    "vif": lambda fit, r, _: same(r, gvif=fit.vif()["vif"], df=fit.vif()["df"]),
-    "loocv": lambda _, r, refit: same(
-        r, rmse=refit(function=lineal.cross_validate, folds="loo").rmse
+    "likelihood": lambda fit, r, _: same(
+        r, loglik=fit.loglik, aic=fit.aic, bic=fit.bic, df=fit.rank + 1
     ),
     "newey_west": functools.partial(errors, {"cov": "HAC", "lags": 3}),
     "breusch_godfrey_1": functools.partial(check, "breusch_godfrey"),
@@ -164,12 +199,22 @@ BLOCKS = {
     ],
 )
 def test_block(name, block, source):
-    by_cluster = functools.partial(errors, {"cluster": CASES[name]["options"]["cluster"]})
+    by_cluster = functools.partial(clustered, CASES[name]["options"]["cluster"])
 
     def refit(source=source, **keywords):
         return fitted(name, source, **keywords)
 
-    (BLOCKS | {"cluster": by_cluster})[block](refit(), CASES[name]["results"][block], refit)
+    blocks = BLOCKS | {"cluster": by_cluster}
+    compare(blocks[block], CASES[name]["results"][block], refit(), refit)
+
+
+def test_the_comparison_fails_on_a_key_that_either_side_does_not_know():
+    name = next(iter(CASES))
+    fit, values = fitted(name, "frame"), CASES[name]["results"]["confint"]
+    with pytest.raises(AssertionError, match="middle"):
+        compare(BLOCKS["confint"], values | {"middle": 0}, fit, None)
+    with pytest.raises(KeyError, match="lowre"):
+        same(values, lowre=values["lower"], upper=values["upper"])
 
 
 @pytest.mark.parametrize("cov", ["classical", "HC3"])
@@ -178,7 +223,7 @@ def test_wald_tests_follow_the_covariance(cov):
     fit = lineal.ols(
         case["formula_py"], REFERENCE / case["data_file"], weights="w", missing="drop", cov=cov
     )
-    found = fit.test("g[T.b] = g[T.c], 2*x + z = 1")
-    same(case["results"][cov], statistic=found.statistic, p=found.p, f=fit.f)
-    assert found.df == (2, fit.df_resid)
+    actual = fit.test("g[T.b] = g[T.c], 2*x + z = 1")
+    same(case["results"][cov], statistic=actual.statistic, p=actual.p, f=fit.f)
+    assert actual.df == (2, fit.df_resid)
     close(fit.test("x = 0").p, fit.p[1])

@@ -82,8 +82,8 @@ def test_checks_find_what_is_planted(kind, keys):
 @pytest.mark.parametrize("n", [3, 4, 5, 6, 11, 12, 5000])
 def test_shapiro_wilk_at_every_size_against_scipy(n):
     fit = lineal.ols(np.empty((n, 0)), np.random.default_rng(n).standard_normal(n))
-    found = fit.check()["shapiro"]
-    close([found.statistic, found.p], shapiro(fit.residuals()), 1e-4)
+    actual = fit.check()["shapiro"]
+    close([actual.statistic, actual.p], shapiro(fit.residuals()), 1e-4)
 
 
 def test_a_significant_but_tiny_departure_passes():

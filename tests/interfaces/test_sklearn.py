@@ -56,15 +56,15 @@ def test_the_same_predictions_as_scikit_learn(name, parameters, shape):
     if shape == "collinear" and "Lasso" not in name:  # the lasso is not unique there
         X[:, 4] = X[:, 0] - 2 * X[:, 1]
     weights = 1.0 + np.arange(80) % 3 if shape == "weighted" else None
-    found, expected = (
+    actual, expected = (
         getattr(module, name)(**parameters).fit(X, y, sample_weight=weights)
         for module in (ours, linear_model)
     )
     new = linear_data(3, 20, X.shape[1])[0]
-    close(found.predict(new), expected.predict(new), atol=1e-6)
+    close(actual.predict(new), expected.predict(new), atol=1e-6)
     for attribute in ("alpha_", "best_score_", "mse_path_", "alphas_", "l1_ratio_"):
-        close(getattr(found, attribute, 0), getattr(expected, attribute, 0), 1e-5)
-    assert not found.result_.model.data.source.is_repeatable
+        close(getattr(actual, attribute, 0), getattr(expected, attribute, 0), 1e-5)
+    assert not actual.result_.model.data.source.is_repeatable
 
 
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV", "ElasticNet"])
@@ -72,12 +72,12 @@ def test_the_same_predictions_as_scikit_learn(name, parameters, shape):
 def test_several_targets(name, targets):
     X, y = linear_data()
     Y = np.column_stack([y, -y, X[:, 0] ** 2])[:, :targets]
-    found, expected = (getattr(module, name)().fit(X, Y) for module in (ours, linear_model))
-    assert (found.coef_.shape, found.predict(X).shape) == (
+    actual, expected = (getattr(module, name)().fit(X, Y) for module in (ours, linear_model))
+    assert (actual.coef_.shape, actual.predict(X).shape) == (
         expected.coef_.shape,
         expected.predict(X).shape,
     )
-    close(found.predict(X), expected.predict(X), atol=1e-3)
+    close(actual.predict(X), expected.predict(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
@@ -87,13 +87,13 @@ def test_sparse_one_hot_with_an_unseen_level(name, n, levels):
     X = rng.integers(0, levels, (n, 2))
     y, new = np.sin(X).sum(axis=1) + rng.standard_normal(n), [[0, 1], [2, 9999]]
     parameters = {"tol": 1e-12} | ({"alpha": 1e-3} if name == "Lasso" else {})
-    found, expected = (
+    actual, expected = (
         make_pipeline(
             OneHotEncoder(handle_unknown="ignore"), getattr(module, name)(**parameters)
         ).fit(X, y)
         for module in (ours, linear_model)
     )
-    close(found.predict(new), expected.predict(new), atol=1e-5)
+    close(actual.predict(new), expected.predict(new), atol=1e-5)
 
 
 def test_grid_search_in_processes():

@@ -16,10 +16,10 @@ def test_groups_equal_a_loop(source, by, tmp_path, small_blocks):
     table["z"] = table.z.where(table.id % 5 > 0, 2 * table.x).where(table.index % 50 > 0)
     table.to_csv(tmp_path / "a.csv", index=False)
     data = {"pandas": table, "polars": pl.from_pandas(table), "file": tmp_path / "a.csv"}[source]
-    found = lineal.ols_by("y ~ x + z", data, by, weights="k", missing="drop")
-    found = found if source == "pandas" else found.to_pandas()
-    assert len(found) == 3 * table.groupby(by).ngroups
-    for (key, rows), (found_key, result) in zip(table.groupby(by), found.groupby(by, sort=False)):
+    actual = lineal.ols_by("y ~ x + z", data, by, weights="k", missing="drop")
+    actual = actual if source == "pandas" else actual.to_pandas()
+    assert len(actual) == 3 * table.groupby(by).ngroups
+    for (key, rows), (found_key, result) in zip(table.groupby(by), actual.groupby(by, sort=False)):
         assert (key, len(rows.dropna())) == (found_key, result.n.iloc[0])
         if len(rows.dropna()) < 2:
             assert result.coef.isna().all()
@@ -39,16 +39,16 @@ def test_groups_that_cannot_be_fitted_do_not_stop_the_others(missing, size):
             "y": [None, None, 1, 3, 8, 1, 1, 2, 3],
         }
     )
-    found = lineal.ols_by("y ~ x", pieces(table.astype({"y": float}), size), "g", missing=missing)
-    close(found.coef, [-3, 3.5, *[None] * 6])
-    assert [status.split()[0] for status in found.status[::2]] == ["ok", "only", "the", "no"]
+    actual = lineal.ols_by("y ~ x", pieces(table.astype({"y": float}), size), "g", missing=missing)
+    close(actual.coef, [-3, 3.5, *[None] * 6])
+    assert [status.split()[0] for status in actual.status[::2]] == ["ok", "only", "the", "no"]
 
 
 def test_a_missing_value_is_never_dropped_unasked():
     table = mixed_table().assign(x=lambda t: t.x.where(t.index != t.index[t.h == "q"][0]))
-    found = lineal.ols_by("y ~ x", table, "h")
-    assert found.coef.isna().tolist() == [False, False, True, True]
-    assert 'missing="drop"' in found.status[3]
+    actual = lineal.ols_by("y ~ x", table, "h")
+    assert actual.coef.isna().tolist() == [False, False, True, True]
+    assert 'missing="drop"' in actual.status[3]
 
 
 @pytest.mark.parametrize("window", [1, 3, 20, 128, 200, 300, 700, None])
@@ -58,16 +58,16 @@ def test_every_window_equals_a_fresh_fit(window, intercept):
     X[100:330, 2], X[40], y[40] = 2 * X[100:330, 0], 1e12, -1e13
     y[[5, 500]], weights = np.nan, np.arange(900) % 7 / 2
     options = {"weights": weights, "missing": "drop", "intercept": intercept}
-    found = lineal.ols_rolling(X, y, window=window, **options)
-    assert np.isnan(found.coef[: (window or 1) - 1]).all()
+    actual = lineal.ols_rolling(X, y, window=window, **options)
+    assert np.isnan(actual.coef[: (window or 1) - 1]).all()
     for end in range((window or 1) - 1, 900, 3):
         rows = slice(end + 1 - window if window else 0, end + 1)
         if not (weights[rows] * (y[rows] == y[rows])).any():
-            assert np.isnan(found.coef[end]).all()
+            assert np.isnan(actual.coef[end]).all()
         elif not rows.start <= 40 <= end:  # such windows are limited by their conditioning
             fit = lineal.ols(X[rows], y[rows], **options | {"weights": weights[rows]})
             close(
-                [*found.coef[end], *found.se[end], found.r2[end]],
+                [*actual.coef[end], *actual.se[end], actual.r2[end]],
                 [*fit.coef, *fit.se, fit.r2],
                 1e-8,
                 1e-11,
@@ -76,9 +76,9 @@ def test_every_window_equals_a_fresh_fit(window, intercept):
 
 def test_long_expanding_and_formula_windows():
     X, y = linear_data(n=20_000)
-    found = lineal.ols_rolling(X, y)
+    actual = lineal.ols_rolling(X, y)
     for end in (3, 127, 128, 4096, 19_999):
-        close(found.se[end], lineal.ols(X[: end + 1], y[: end + 1]).se)
+        close(actual.se[end], lineal.ols(X[: end + 1], y[: end + 1]).se)
     table = mixed_table()
     close(
         lineal.ols_rolling("y ~ log(x) + h", pieces(table, 70), window=50).coef[-1],

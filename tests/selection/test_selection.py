@@ -57,13 +57,13 @@ def test_stepwise_on_arrays_predicts_from_all_the_columns():
 
 def test_best_subsets_against_r():
     case = r_cases("best_subsets")["boston_best_subsets"]
-    found, expected = (
+    actual, expected = (
         lineal.best_subsets(case["formula_py"], dataset("boston")),
         case["results"]["subsets"],
     )
-    assert list(found.terms) == [np.atleast_1d(terms).tolist() for terms in expected["terms"]]
+    assert list(actual.terms) == [np.atleast_1d(terms).tolist() for terms in expected["terms"]]
     close(
-        found[["rss", "adj_r2", "cp", "bic"]].T,
+        actual[["rss", "adj_r2", "cp", "bic"]].T,
         [expected[key] for key in ("rss", "adj_r_squared", "cp", "bic")],
     )
 
@@ -82,18 +82,18 @@ def test_best_subsets_equal_brute_force(seed):
 
 @pytest.mark.parametrize("case", r_cases("boxcox").values(), ids=r_cases("boxcox"))
 def test_boxcox_against_r(case):
-    found, expected = (
+    actual, expected = (
         lineal.boxcox(case["formula_py"], REFERENCE / case["data_file"]),
         case["results"],
     )
     close(
-        [found.power, *found.interval],
+        [actual.power, *actual.interval],
         [expected["optimum"]["lambda"], expected["confint"]["lower"], expected["confint"]["upper"]],
         1e-6,
     )
-    close(found.loglik, expected["optimum"]["loglik"])
-    close(round(found.power, 3), expected["grid"]["lambda"])
-    profile = dict(found.profile.rows())
+    close(actual.loglik, expected["optimum"]["loglik"])
+    close(round(actual.power, 3), expected["grid"]["lambda"])
+    profile = dict(actual.profile.rows())
     close(
         [profile[power] for power in expected["profile"]["lambda"]], expected["profile"]["loglik"]
     )
@@ -108,12 +108,12 @@ def test_cross_validation_against_r():
             (cars.speed.to_numpy(), cars.dist),
             (cars[["speed"]], cars.dist),
         ):
-            found = lineal.cross_validate(*arguments, folds=ids, model=model)
+            actual = lineal.cross_validate(*arguments, folds=ids, model=model)
             close(
-                [found.rmse, *found.folds["rmse"]],
+                [actual.rmse, *actual.folds["rmse"]],
                 [expected["pooled_rmse"], *expected["fold_rmse"]],
             )
-            close(found.mae, np.abs(cars.dist - expected["predictions"]).mean())
+            close(actual.mae, np.abs(cars.dist - expected["predictions"]).mean())
 
 
 def test_folds_are_balanced_and_ignore_batching():
@@ -138,12 +138,12 @@ def test_select_degree_finds_a_cubic_in_years():
     rng = np.random.default_rng(0)
     year = rng.uniform(1990, 2025, 60)
     y = (year - 2008) ** 3 - 50 * (year - 2008) + rng.normal(0, 40, 60)
-    found = lineal.select_degree(year, y)
-    assert found.validation_rmse[2] < found.validation_rmse[1] / 10
-    assert found.degree == 1 + found.validation_rmse.argmin()
+    actual = lineal.select_degree(year, y)
+    assert actual.validation_rmse[2] < actual.validation_rmse[1] / 10
+    assert actual.degree == 1 + actual.validation_rmse.argmin()
     assert lineal.select_degree(year, (year - 2008) ** 3).degree == 3
-    assert (np.diff(found.train_rmse) < 0).all()
-    close(found.validation_rmse[1], lineal.cross_validate(year, y, degree=2).rmse)
+    assert (np.diff(actual.train_rmse) < 0).all()
+    close(actual.validation_rmse[1], lineal.cross_validate(year, y, degree=2).rmse)
 
 
 def test_splits_in_memory_are_those_of_scikit_learn():
@@ -186,12 +186,12 @@ def test_describe_correlation_and_covariance_against_pandas():
     table = dataset("airquality").assign(label="a")
     numeric = table.drop(columns="label")
     for data in (table, pieces(table, 20)):
-        found = lineal.describe(data).set_index("column")
+        actual = lineal.describe(data).set_index("column")
         close(
-            found[["n", "mean", "sd", "min", "q1", "median", "q3", "max"]][:-1],
+            actual[["n", "mean", "sd", "min", "q1", "median", "q3", "max"]][:-1],
             numeric.describe().T,
         )
-        assert (found.missing["Ozone"], found.outliers["Ozone"], found.levels["label"]) == (
+        assert (actual.missing["Ozone"], actual.outliers["Ozone"], actual.levels["label"]) == (
             37,
             2,
             1,
@@ -205,11 +205,11 @@ def test_describe_correlation_and_covariance_against_pandas():
 def test_describe_estimates_long_streams_closely(monkeypatch):
     monkeypatch.setattr("lineal.selection.description._SKETCH_VALUES", 0)
     values = np.random.default_rng(0).standard_normal(200_000)
-    found = lineal.describe([{"v": part} for part in np.split(values, 20)]).row(0, named=True)
+    actual = lineal.describe([{"v": part} for part in np.split(values, 20)]).row(0, named=True)
     close(
-        [found[key] for key in ("min", "q1", "median", "q3", "max")],
+        [actual[key] for key in ("min", "q1", "median", "q3", "max")],
         np.quantile(values, [0, 0.25, 0.5, 0.75, 1]),
         atol=0.01,
     )
-    assert not found["exact"]
-    assert math.isclose(found["outliers"], 0.007 * len(values), rel_tol=0.1)
+    assert not actual["exact"]
+    assert math.isclose(actual["outliers"], 0.007 * len(values), rel_tol=0.1)

@@ -49,7 +49,8 @@ class Cloud(NamedTuple):
         if len(x) <= _MAX_EXACT_POINTS:
             return cls(x, y, np.ones(len(x)) if counts is None else counts)
         extremes = [x.argmin(), x.argmax(), y.argmin(), y.argmax()]
-        cells = _bins(x, *x[extremes[:2]]) * np.int32(_GRID + 1) + _bins(y, *y[extremes[2:]])
+        left, right, bottom, top = extremes
+        cells = _bins(x, x[left], x[right]) * np.int32(_GRID + 1) + _bins(y, y[bottom], y[top])
         cells[extremes] = (_GRID + 1) ** 2 + np.arange(4)
         totals = np.bincount(cells, counts)
         last_in_cell = np.empty(len(totals), np.intp)
