@@ -1,6 +1,9 @@
 """Linear regression with R's answers, at close to memory speed, on data of any length.
 
 Each name loads its module on first use, so importing lineal costs almost nothing.
+
+The examples in docstrings assume `import lineal`, `import numpy as np` and
+`auto = "examples/auto.csv"`, a file of 392 cars in lineal's source folder.
 """
 
 import importlib

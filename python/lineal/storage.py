@@ -58,6 +58,12 @@ class Saveable:
         ----------
         path : str or path-like
             The file. An old one stays until the new one is whole.
+
+        Examples
+        --------
+        >>> lineal.ols("mpg ~ weight", auto).save("model.json")
+        >>> lineal.load("model.json").n
+        392
         """
         state = _encode(self._state())
         document = {"format": _MAGIC, "version": VERSION, "kind": self._kind}

@@ -109,17 +109,13 @@ class Checks(Mapping[str, Check]):
     def __len__(self) -> int:
         return len(self._checks)
 
-    def rows(self) -> list[list[str]]:
-        """Each check's title, verdict, statistic and p-value, as text."""
-        rows = []
+    def __repr__(self) -> str:
+        rows = [["Assumption", "Verdict", "Statistic", "p"]]
         for key, check in self.items():
             statistic = "" if math.isnan(check.statistic) else number(check.statistic)
             p = "" if math.isnan(check.p) else p_value(check.p)
             rows.append([TITLES[key], check.verdict, statistic, p])
-        return rows
-
-    def __repr__(self) -> str:
-        header, *lines = align([["Assumption", "Verdict", "Statistic", "p"], *self.rows()], (0, 1))
+        header, *lines = align(rows, (0, 1))
         out, said = [header], ""
         for line, check in zip(lines, self.values()):
             out.append(line)

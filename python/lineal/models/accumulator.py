@@ -103,6 +103,11 @@ class Accumulator(Accumulating, Saveable):
         -------
         Accumulator
             This object.
+
+        Examples
+        --------
+        >>> lineal.Accumulator("y ~ x").add({"x": 1, "y": 3}).add({"x": [2, 3], "y": [5, 7]}).n
+        3
         """
         stream = self._stream
         with stream.lock:
@@ -165,6 +170,11 @@ class Accumulator(Accumulating, Saveable):
         -------
         LeastSquaresFit
             Later rows do not change it.
+
+        Examples
+        --------
+        >>> lineal.Accumulator().add([1, 2, 3], [3, 5, 7]).fit().coef.round(6)
+        array([1., 2.])
         """
         return ols(self)
 

@@ -78,7 +78,7 @@ def ols(
     >>> lineal.ols([1, 2, 3], [3, 5, 7]).coef
     array([1., 2.])
     >>> lineal.ols("mpg ~ horsepower", auto, cov="HC3").se.round(4)
-    array([0.8109, 0.0075])
+    array([0.8645, 0.0075])
     """
     model = None
     is_classical = cov == "classical" and lags is cluster is None

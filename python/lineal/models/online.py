@@ -81,6 +81,13 @@ class SGD(Saveable):
         ----------
         fit : DescentFit
             A fit with no categories, which `sgd` made in this process.
+
+        Examples
+        --------
+        >>> learner = lineal.SGD()
+        >>> learner.resume(lineal.sgd([1, 2, 3], [3, 5, 7]))
+        >>> learner.add([4], 9).n
+        4
         """
         if fit.checkpoint is None or fit.model.design.levels:
             raise ValueError("only a numeric fit that sgd made in this process can be resumed")
@@ -102,6 +109,11 @@ class SGD(Saveable):
         -------
         SGD
             This object.
+
+        Examples
+        --------
+        >>> lineal.SGD().add([[1], [2]], [3, 5]).add([3], 7).n
+        3
         """
         rows: tuple[object, object] = (one_row_as_batch(X), [y]) if np.ndim(y) == 0 else (X, y)
         with self._lock:
@@ -138,6 +150,12 @@ class SGD(Saveable):
         DescentFit
             Its `loss_history` is the loss on each of the latest additions, measured before it was
             learned from. Its `iterations` are the steps taken.
+
+        Examples
+        --------
+        >>> x = np.linspace(0, 1, 10_000)
+        >>> lineal.SGD().add(x, 1 + 2 * x).fit().coef.round(2)
+        array([1., 2.])
         """
         with self._lock:
             self._counts.require_some()

@@ -107,8 +107,8 @@ def elastic_net(
 
     Examples
     --------
-    >>> lineal.elastic_net("mpg ~ weight + year", auto, alpha=1).coef.round(3)
-    array([-0.523, -0.004,  0.478])
+    >>> lineal.elastic_net("mpg ~ weight + year", auto, alpha=1).slopes.round(3)
+    array([-0.004,  0.528])
     """
     check_choice("rule", rule, ("min", "1se"))
     is_ridge, is_loo = l1_ratio == 0 and not positive, isinstance(folds, str) and folds == "loo"

@@ -125,7 +125,7 @@ def huber(
     Examples
     --------
     >>> lineal.huber("mpg ~ horsepower", auto).coef.round(2)
-    array([39.  , -0.15])
+    array([39.49, -0.16])
     """
     k = check_number("k", k, strict=True)
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)

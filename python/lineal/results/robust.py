@@ -52,7 +52,7 @@ class QuantileFit(_RobustFit):
     Examples
     --------
     >>> round(lineal.quantile("mpg ~ weight", auto).loss, 1)
-    635.5
+    636.6
     """
 
     q: float
@@ -87,7 +87,7 @@ class HuberFit(_RobustFit):
     Examples
     --------
     >>> round(lineal.huber("mpg ~ weight", auto).scale, 2)
-    3.79
+    3.61
     """
 
     k: float

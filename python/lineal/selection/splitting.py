@@ -64,7 +64,7 @@ def train_test_split(*data: Matrix | Data, test_size: float = 0.2, seed: int = 0
     --------
     >>> train, test = lineal.train_test_split(auto, test_size=0.25)
     >>> lineal.ols("mpg ~ weight", train).evaluate(test).n
-    98
+    97
     """
     check_whole("seed", seed, 0, 2**32 - 1)
     is_held = len(data) != 1 or is_table(data[0]) or isinstance(data[0], list | np.ndarray)

@@ -80,6 +80,11 @@ class Estimator:
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> lineal.sklearn.LinearRegression().fit([[1], [2], [3]], [3, 5, 7]).coef_
+        array([2.])
         """
         self.__dict__.pop("_stream", None)
         with self._checked(X, y, sample_weight, True) as samples:
@@ -153,6 +158,11 @@ class Estimator:
         Returns
         -------
         ndarray
+
+        Examples
+        --------
+        >>> lineal.sklearn.LinearRegression().fit([[1], [2], [3]], [3, 5, 7]).predict([[4]])
+        array([9.])
         """
         slopes = self.__dict__.get("coef_")
         if _is_plain(X, 2) and _is_plain(slopes, 1) and X.shape[1] == len(slopes):

@@ -70,6 +70,12 @@ class _Incremental(Estimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> model = lineal.sklearn.LinearRegression().partial_fit([[1], [2]], [3, 5])
+        >>> model.partial_fit([[3]], [10]).coef_.round(6)
+        array([3.5])
         """
         is_first = "coef_" not in self.__dict__
         with self._checked(X, y, sample_weight, is_first) as samples:

@@ -78,6 +78,12 @@ class SGDRegressor(Estimator, linear_model.SGDRegressor):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> X = np.linspace(0, 1, 10_000)[:, None]
+        >>> lineal.sklearn.SGDRegressor().partial_fit(X, 2 * X[:, 0]).coef_.round(2)
+        array([2.])
         """
         is_first = "coef_" not in self.__dict__
         with self._checked(X, y, sample_weight, is_first) as samples:
