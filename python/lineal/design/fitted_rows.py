@@ -25,7 +25,7 @@ class Totals(NamedTuple):
     @staticmethod
     def rounding_of(predictor: LinearPredictor, moments: Moments) -> float:
         """For rows with these moments."""
-        sizes = np.abs(predictor.centre) + moments.deviations
+        sizes = np.abs(moments.means) + moments.deviations
         largest = sizes[-1] + (sizes[:-1] * np.abs(predictor.slopes)).sum()
         return float(64 * EPSILON * math.sqrt(moments.weight) * largest)
 
