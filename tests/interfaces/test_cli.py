@@ -79,6 +79,12 @@ def test_describe():
         ),
         (["fit", "-", "y ~ x"], 'y,x\n1,"2,000"\n', '--decimal "."'),
         (["fit", "-", "y ~ x"], "y,x\n1,2\n1,3\n2,\x1b[2J\n", "'\\x1b[2J'"),
+        (
+            ["fit", "-", "y ~ `cov=`"],
+            "y,cov=\n1,2\n2,3\n3,4\n4,alpha=1\n",
+            "'cov=' has 'alpha=1' at line 5",
+        ),
+        (["fit", AUTO, FIVE, "--lags", "2"], None, "--lags applies only to --cov HAC"),
         (["fit", "absent.csv", "y ~ x"], None, "No such file or directory: 'absent.csv'"),
         (["fit", AUTO, FIVE, "--alpha", "1"], None, "--alpha does not apply to --model ols"),
         (["fit", AUTO, FIVE, "--model", "lasso", "--alpha", "-1"], None, "--alpha must be"),
@@ -119,6 +125,8 @@ def test_heavy_libraries_load_only_when_needed():
     heavy = {"scipy", "polars", "pandas", "formulaic", "rich", "matplotlib", "sklearn"}
     assert not imported_by("lineal.ols([1, 2, 4], [1, 3, 4]).se") & heavy
     assert "numpy" not in imported_by("import lineal.cli")
+    work = f"lineal.ols('mpg ~ poly(weight, 2) * C(origin)', {str(AUTO)!r}).anova()"
+    assert not imported_by(work) & {"pandas", "formulaic"}
 
 
 def test_a_missing_extra_says_what_to_install(tmp_path):

@@ -1,5 +1,6 @@
 """What a release saved or pickled must open with the values that it had then."""
 
+import io
 import json
 import pickle
 
@@ -43,3 +44,16 @@ def test_saved_streams_go_on(folder):
         close(estimator.result_.se, twice.se)
     assert opened(folder / "sgd.pickle").add(X, Y).n == 2 * len(Y)
     assert opened(folder / "SGDRegressor_stream.pickle").partial_fit(X, Y).score(X, Y) > 0.6
+
+
+def test_new_pickles_of_models_name_no_inner_module():
+    models = [own for own in map(opened, FILES) if hasattr(own, "save") or hasattr(own, "result_")]
+    modules = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(models))).load()
+    assert {m for m in modules if m.startswith("lineal")} == {"lineal.sklearn", "lineal.storage"}
