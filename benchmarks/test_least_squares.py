@@ -74,7 +74,8 @@ def test_layouts(race, layout, n, p):
         "weighted": np.asarray,
     }[layout](X)
     weights = np.full(n, 0.7) if layout == "weighted" else None
-    peers = {"lineal, row-major float64": (lambda: solve(X, y), 1 / 1.5)}
+    slowdown = 2 if layout == "strided" else 1.5  # every other column spans twice the memory
+    peers = {"lineal, row-major float64": (lambda: solve(X, y), 1 / slowdown)}
     race(f"`ols`, {n:,} × {p}, {layout}", lambda: solve(other, y, weights=weights), peers, 1e-6)
 
 
