@@ -6,12 +6,23 @@
 namespace lineal {
 namespace {
 
-// The median of the values, each repeated by its count.
-double median(Array values, const Array& counts) {
+// The median of the values, each repeated by its count. It is found sooner if `guess` is close.
+// `near` is scratch space, as long as the values.
+double median(const Array& values, const Array& counts, double guess, Array& near) {
   if ((counts == 1).all()) {
-    const auto middle = values.begin() + values.size() / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return values.size() % 2 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
+    const Index size = values.size();
+    Index num_near = 0, num_below = 0;
+    for (const double value : values) {
+      near[num_near] = value;
+      num_near += std::abs(value - guess) <= guess / 32;
+      num_below += guess - value > guess / 32;
+    }
+    if (2 * num_below >= size || 2 * (num_below + num_near) <= size) {
+      near = values, num_near = size, num_below = 0;
+    }
+    const auto middle = near.begin() + (size / 2 - num_below);
+    std::nth_element(near.begin(), middle, near.begin() + num_near);
+    return size % 2 ? *middle : (*middle + *std::max_element(near.begin(), middle)) / 2;
   }
   Indices order(values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -29,13 +40,15 @@ RobustFit fit_huber(const Rows& rows, const Fit& start, const RobustOptions& opt
   Reweighted problem(rows, start);
   RobustFit fit = problem.initial();
   const Array roots = problem.weights.sqrt();
-  Array sizes, weights, moved;
+  const double mean_root = roots.mean();
+  double drift = kInfinity;  // a bound on how far any residual has moved since the last factor
+  Array sizes, weights, moved(roots.size());
   for (fit.gap = kInfinity; fit.gap > options.tolerance; ++fit.iterations) {
     if (fit.iterations == options.max_iterations) break;
     check_interrupt();
     sizes = (roots * fit.residuals).abs();
-    fit.scale = median(sizes, problem.counts) / 0.6745;
-    const double rounding = problem.rounding(fit.coefficients) * roots.mean();
+    fit.scale = median(sizes, problem.counts, 0.6745 * fit.scale, moved) / 0.6745;
+    const double rounding = problem.rounding(fit.coefficients) * mean_root;
     if (fit.scale <= rounding) {  // half of the rows or more lie on the plane, which they settle
       const Index count = std::max(start.basis().rank(), (sizes <= 100 * rounding).count());
       fit.coefficients = problem.fit_nearest(sizes, count).value_or(fit.coefficients);
@@ -43,10 +56,17 @@ RobustFit fit_huber(const Rows& rows, const Fit& start, const RobustOptions& opt
       break;
     }
     weights = problem.weights * problem.counts * (options.parameter * fit.scale / sizes).min(1.0);
-    problem.set_weights(weights);
-    fit.coefficients += problem.solve(weights * fit.residuals, moved);
+    // The factor only shapes the steps, so it serves until the weights have moved by some percent.
+    if (drift > 0.05 * options.parameter * fit.scale) {
+      problem.set_weights(weights);
+      drift = 0;
+    }
+    weights *= fit.residuals;
+    fit.coefficients += problem.solve(weights, moved);
     fit.residuals -= moved;
-    const double step = std::sqrt((roots * moved / fit.scale).square().mean());
+    moved *= roots;
+    drift += moved.abs().maxCoeff();
+    const double step = std::sqrt((moved * (1 / fit.scale)).square().mean());
     fit.gap = step * fit.scale <= rounding / 64 ? 0 : step;  // no residual can show a smaller one
   }
   fit.residuals = problem.residuals(fit.coefficients);
