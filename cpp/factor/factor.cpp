@@ -56,6 +56,15 @@ bool Factor::is_finite() const {
                        (triangle.array() * 0).sum());
 }
 
+double Factor::residual_norm(const Vector& centre, const Vector& slopes, double offset) const {
+  Vector combination(width()), residuals(width() + 1);
+  combination << slopes, -1;
+  const Vector means = (means_high - centre.transpose() + means_low).transpose();
+  residuals << triangle.lazyProduct(combination),
+      (means.dot(combination) + offset) * std::sqrt(weights[0]);
+  return safe_norm(residuals.data(), residuals.size());
+}
+
 void Factor::add_row(const double* values, double weight, double count, Index level) {
   std::vector<double> memory;
   double* row = scratch(width(), memory);

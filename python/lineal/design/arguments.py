@@ -3,9 +3,9 @@
 import numpy as np
 
 from lineal.design.one_row import is_named_row
-from lineal.errors import DataError, FormulaError
-from lineal.formula import Formula, Variable, matrix_formula, parse_formula
-from lineal.formula.formula import polynomial_terms
+from lineal.errors import DataError, FormulaError, check_whole
+from lineal.formula import Formula, matrix_formula, parse_formula
+from lineal.formula.formula import table_formula
 from lineal.sources import Source, TableSource, is_source, is_table, open_source, read_column
 from lineal.sources.alignment import check_aligned, is_indexed
 from lineal.sources.arrays import MatrixSource, SparseSource, as_matrix
@@ -31,9 +31,10 @@ def open_model(
     response = name if name and isinstance(name, str) else "y"
     while response in names:
         response += "_"
-    terms = polynomial_terms([Variable.column(column) for column in names], degree)
     _check_indexes(X, y)
-    formula = Formula(Variable.column(response), terms, bool(intercept), order=names)
+    formula = table_formula(
+        tuple(names), response, bool(intercept), check_whole("degree", degree, 1)
+    )
     return TableSource(X, {response: y}), formula
 
 

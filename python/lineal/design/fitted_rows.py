@@ -26,7 +26,7 @@ class Totals(NamedTuple):
     def rounding_of(predictor: LinearPredictor, moments: Moments) -> float:
         """For rows with these moments."""
         sizes = np.abs(moments.means) + moments.deviations
-        largest = sizes[-1] + (sizes[:-1] * np.abs(predictor.slopes)).sum()
+        largest = sizes[-1] + np.add.reduce(sizes[:-1] * np.abs(predictor.slopes))
         return float(64 * EPSILON * math.sqrt(moments.weight) * largest)
 
 

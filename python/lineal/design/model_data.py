@@ -10,11 +10,12 @@ from lineal.common import T
 from lineal.design.batch import DesignBatch, Input
 from lineal.design.design import Design
 from lineal.design.missing import without_gaps, without_zero_weights
-from lineal.design.roles import Dealing, Roles
+from lineal.design.roles import NO_ROLES, Dealing, Roles
 from lineal.errors import DataError
 from lineal.formula import Formula, Product, Scope, Variable
 from lineal.formula.learning import learn
 from lineal.sources import Batch, Labels, NoRows, Request, Source, check_aligned
+from lineal.sources.arrays import RESPONSE
 from lineal.sources.progress import with_progress
 
 
@@ -23,7 +24,7 @@ class ModelData(NamedTuple):
 
     source: Source
     formula: Formula  # whose columns decide which rows are used
-    roles: Roles = Roles()
+    roles: Roles = NO_ROLES
     drops_missing: bool = False
     threads: int = 0  # zero is the default count
     progress: bool | None = None
@@ -82,11 +83,14 @@ class ModelData(NamedTuple):
         matrix = raw.matrix if formula.is_whole_matrix else None
         response: Product = ()
         values: dict[Variable, list[Product] | Labels] = {}
-        with np.errstate(all="ignore"):
-            if self.has_response:
-                response = evaluate(formula.response, formula.response.requests(False))[0]
-            if matrix is None:
+        if matrix is None:
+            with np.errstate(all="ignore"):
+                if self.has_response:
+                    response = evaluate(formula.response, formula.response.requests(False))[0]
                 values = {v: evaluate(v, self._requests_of(v)) for v in formula.predictors}
+        elif self.has_response:
+            response = (raw.columns[Request(RESPONSE, "number")],)
+            inputs[RESPONSE] = Input(*response)
 
         roles: dict[str, Any] = {"keys": ()}
         for role, given, form in self.roles.sides():
@@ -101,7 +105,7 @@ class ModelData(NamedTuple):
         batch = without_zero_weights(batch)
         # A bad number in a matrix shows in any result, so the search for one can wait until then.
         labels = [own.values for own in inputs.values() if isinstance(own.values, Labels)]
-        if matrix is None or self.drops_missing or any(own.has_gaps() for own in labels):
+        if matrix is None or self.drops_missing or any(map(Labels.has_gaps, labels)):
             batch = without_gaps(batch, self.drops_missing)
         self._check_order(batch)
         return self.design.encode(batch, self.skips_unseen) if self.design else batch
@@ -128,15 +132,16 @@ class ModelData(NamedTuple):
 
     def reduce(self, step: Callable[[DesignBatch], T], merge: Callable[[T, T], T]) -> T:
         """One pass: `step` on each batch, merged in order. With Dask, both run on the workers."""
-        reader = self
+        reader, count = self, 0
         if self.source.is_distributed:  # a worker needs no source, and sees no order
             reader = self._replace(source=NoRows(), first_responses=None)
-        count, result = self.source.reduce(
-            self._requests(),
-            lambda raw: (raw.count, step(reader.read(raw))),
-            lambda left, right: (left[0] + right[0], merge(left[1], right[1])),
-            self.progress,
-        )
+
+        def on_batch(raw: Batch) -> T:
+            nonlocal count
+            count += raw.count
+            return step(reader.read(raw))
+
+        result = self.source.reduce(self._requests(), on_batch, merge, self.progress)
         self.check_sides(count)
         return result
 

@@ -39,7 +39,7 @@ class LinearPredictor(NamedTuple):
     @property
     def intercept(self) -> Array:
         """The prediction at zero."""
-        return self.level - np.einsum("...j,j", self.slopes, self.centre[:-1])
+        return self.level - np.add.reduce(self.slopes * self.centre[:-1], axis=-1)
 
     def project(self, rows: _core.Rows) -> tuple[Array, bool]:
         """Predictions for rows without a response, and whether all of them are finite."""

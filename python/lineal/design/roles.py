@@ -53,15 +53,23 @@ class Roles(NamedTuple):
 
     def sides(self) -> list[tuple[str, str | Array | Labels, Role]]:
         """Each role that takes values from the user, what was given for it, and how to read it."""
-        sides: list[tuple[str, Any]] = list(zip(self._fields, self))
-        given = [(role, side) for role, side in sides if not isinstance(side, tuple | None)]
-        given += [("keys", key) for key in self.keys]
-        return [(role, side, _form(role)) for role, side in given]
+        sides: list[tuple[str, str | Array | Labels, Role]] = []
+        if self is NO_ROLES:
+            return sides
+        for role, side in zip(self._fields, self):
+            if side is not None and not isinstance(side, tuple):
+                sides.append((role, side, _form(role)))
+        for key in self.keys:
+            sides.append(("keys", key, "label"))
+        return sides
 
     def by_name(self) -> Roles:
         """The weights and counts that are columns' names, which is all that outlives the rows."""
         weights = self.weights if isinstance(self.weights, str) else None
         return Roles(weights, self.counts if isinstance(self.counts, str) else None)
+
+
+NO_ROLES = Roles()
 
 
 def _form(role: str) -> Role:

@@ -16,7 +16,7 @@ from lineal.formula import Formula
 Groups = tuple[Array, Sequence[Hashable]]  # each raw row's group, and the groups' labels
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class LabelledFactor:
     """All that least squares needs from some rows. Two merge by label, whatever each has met."""
 
@@ -95,7 +95,9 @@ class LabelledFactor:
 
     def select(self, design: Design | None = None) -> _core.Factor:
         """The factor of all the rows in the columns of the design, or of a sub-model of it."""
-        factor = self.pooled.select(self.columns.numbers_for(design or self.design))
+        factor, design = self.pooled, design or self.design
+        if design.keys is not self.columns.keys:
+            factor = factor.select(self.columns.numbers_for(design))
         return _with_effective_count(factor, self.half_life) if self.half_life else factor
 
     @lazy

@@ -52,10 +52,7 @@ class FactorMatrix(DesignMatrix):
         return centred.residual_squares(predictor._replace(offset=0))
 
     def residual_norm(self, predictor: LinearPredictor) -> float:
-        triangle, slopes = self.factor.triangle, predictor.slopes
-        means = (self.factor.means_high[0] - predictor.centre) + self.factor.means_low[0]
-        bias = (means[-1] - means[:-1] @ slopes - predictor.offset) * math.sqrt(self.total_weight())
-        return math.hypot(bias, *(triangle[:, -1] - triangle[:, :-1] @ slopes).tolist())
+        return self.factor.residual_norm(*predictor)
 
     def splits(self) -> list[Split]:
         numbers = self.labelled.columns.numbers_for(self.design)

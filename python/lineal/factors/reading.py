@@ -39,8 +39,9 @@ def factor_rows(
             batch, groups, householder=householder, preferred=widest, max_grouped_width=max_width
         )
         widest = widest or factor.columns.widest
-        is_first = is_local and batch.raw.start == 0
-        return replace(factor, half_life=half_life, batch=batch if is_first else None)
+        factor.half_life = half_life
+        factor.batch = batch if is_local and batch.raw.start == 0 else None
+        return factor
 
     return data.reduce(step, LabelledFactor.merge)
 

@@ -159,3 +159,10 @@ def matrix_formula(width: int, intercept: bool, degree: int) -> Formula:
     if check_whole("degree", degree, 1) == 1:
         return whole
     return replace(whole, listed=polynomial_terms(whole.predictors, degree))
+
+
+@lru_cache(maxsize=64)
+def table_formula(names: tuple[str, ...], response: str, intercept: bool, degree: int) -> Formula:
+    """The same for a fit on all the columns of a table."""
+    terms = polynomial_terms([Variable.column(name) for name in names], degree)
+    return Formula(Variable.column(response), terms, intercept, order=names)

@@ -81,8 +81,8 @@ class Estimate:
     def bread(self) -> Bread:
         """What makes the fitted rows orthonormal under their weights."""
         whitener = np.zeros((self.design.width + 2, self.solution.rank()))
-        kept = 1 + np.array(self.solution.kept(), int)
-        whitener[kept, int(self.intercept) :] = self.solution.inverse()
+        kept = self.solution.kept() if self.solution.num_aliased() else slice(self.design.width)
+        whitener[1:][kept, int(self.intercept) :] = self.solution.inverse()
         if self.intercept:
             whitener[0, 0] = 1 / math.sqrt(self.factor.weights[0])
         return Bread(self.predictor.centre, whitener)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from lineal.common import Matrix, Side
-from lineal.design import Dealing, ModelData, Roles
+from lineal.design import Dealing, ModelData
 from lineal.design.arguments import open_model
+from lineal.design.roles import NO_ROLES
 from lineal.errors import DataError, FormulaError, check_choice, check_whole, warn
 from lineal.factors import FactorSource, LabelledFactor
 from lineal.formula import Formula, parse_formula, term_name
@@ -46,7 +47,7 @@ def model_data(
 ) -> ModelData:
     """From `(X, y)`, `(formula, data)` or an accumulator. `labels` are the further roles."""
     drops_missing, num_threads = check_settings(missing, threads)
-    roles = Roles().with_given(weights=weights, counts=counts, **labels)
+    roles = NO_ROLES.with_given(weights=weights, counts=counts, **labels)
     accumulator = X if isinstance(X, Accumulating) else y
     if not isinstance(accumulator, Accumulating):
         source, formula = open_model(X, y, intercept, degree)

@@ -80,12 +80,11 @@ def ols(
     >>> lineal.ols("mpg ~ horsepower", auto, cov="HC3").se.round(4)
     array([0.8645, 0.0075])
     """
-    model = None
-    is_classical = cov == "classical" and lags is cluster is None
-    if is_classical and method == "auto" and weights is counts is None and missing == "raise":
+    model, is_classical = None, cov == "classical" and lags is cluster is None
+    sandwich = None if is_classical else choose_sandwich(cov, lags, cluster is not None)
+    if method == "auto" and weights is counts is cluster is None and missing == "raise":
         model = fit_arrays(X, y, intercept, degree, threads)
     if model is None:
-        sandwich = choose_sandwich(cov, lags, cluster is not None)
         check_choice("method", method, ("auto", "householder"))
         data = model_data(
             X, y, intercept, degree, weights, counts, missing, threads, progress, clusters=cluster
@@ -93,10 +92,10 @@ def ols(
         if sandwich:
             data.source.require_repeatable("a robust covariance")
         model = fit_factor(data, read_factor(data, householder=method == "householder"))
-        if sandwich:
-            estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
-            covariance = sandwich(estimate.bread, scores, estimate.df_resid)
-            model.estimate = estimate.with_covariance(covariance)
+    if sandwich:
+        estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
+        covariance = sandwich(estimate.bread, scores, estimate.df_resid)
+        model.estimate = estimate.with_covariance(covariance)
     fit = LeastSquaresFit(model)
     if model.estimate.solution.num_aliased():
         warn_aliased(fit)

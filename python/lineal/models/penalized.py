@@ -124,7 +124,7 @@ def elastic_net(
         raise ValueError('folds="loo" is only for ridge on dense rows in memory, with rule="min"')
     problem = read_problem(data, standardize, is_ridge)
     penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
-    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter)
+    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
     if alpha is None:
         fit = _fit_by_validation(data, problem, solver, alphas, rule, leaves_one_out)
     else:
@@ -223,12 +223,11 @@ def lasso_path(
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     problem = read_problem(data, standardize)
     penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
-    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter)
+    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
     grid = alpha_grid(problem, solver, alphas)
     solved = solver.solve(problem, grid)
-    summary = SolverSummary.worst(solved.summaries)
-    summary.warn_if_short(tol)
-    return _path(problem, grid, solved, summary)
+    solved.summary.warn_if_short(tol)
+    return _path(problem, grid, solved)
 
 
 def read_problem(data: ModelData, standardize: bool, is_ridge: bool = False) -> PenalizedProblem:
@@ -237,10 +236,12 @@ def read_problem(data: ModelData, standardize: bool, is_ridge: bool = False) -> 
     return PenalizedProblem.of(matrix, standardize, data.threads)
 
 
-def _path(problem: PenalizedProblem, alphas: Array, solved: Solved, summary: SolverSummary) -> Path:
+def _path(problem: PenalizedProblem, alphas: Array, solved: Solved) -> Path:
     arrays = frozen(alphas), frozen(solved.predictor.intercept), frozen(solved.predictor.slopes)
     names = list(problem.matrix.design.column_names)
-    return Path(*arrays, names, converged=summary.converged, iterations=summary.iterations)
+    return Path(
+        *arrays, names, converged=solved.summary.converged, iterations=solved.summary.iterations
+    )
 
 
 def fit_at(
@@ -259,14 +260,15 @@ def _one_fit(
     solved: Solved,
     row: int = 0,
 ) -> PenalizedFit:
-    matrix, summary = problem.matrix, solved.summaries[row]
+    matrix = problem.matrix
     predictor = solved.predictor._replace(slopes=solved.predictor.slopes[row] + 0.0)
     if not math.isfinite(norm := matrix.residual_norm(predictor)):
         raise DataError("the values are too large for floating point. Rescale the largest columns")
     totals = problem.scaling.totals(matrix.row_counts(), predictor, norm)
     model = FittedModel(data, matrix.design, predictor, totals)
     model.factor = problem.factor
-    return PenalizedFit(model, summary, alpha, l1_ratio, summary.gap, summary.iterations)
+    gap, sweeps = solved.gaps[row], solved.iterations[row]
+    return PenalizedFit(model, solved.summary, alpha, l1_ratio, gap, sweeps)
 
 
 def _fit_by_validation(
@@ -299,7 +301,7 @@ def _fit_by_validation(
         best = int(np.argmax(mse <= mse[best] + se[best]))
         method += ", one-standard-error rule"
     solved = solver.solve(problem, alphas, svd)
-    summary = SolverSummary.worst(summaries + solved.summaries)
-    path = _path(problem, alphas, solved, summary)._replace(cv_mse=mse, cv_se=se)
+    solved = solved._replace(summary=SolverSummary.worst([*summaries, solved.summary]))
+    path = _path(problem, alphas, solved)._replace(cv_mse=mse, cv_se=se)
     fit = _one_fit(data, problem, solver.penalty.l1_ratio, float(alphas[best]), solved, best)
-    return replace(fit, solver=summary, path=path, chosen_by=method)
+    return replace(fit, path=path, chosen_by=method)

@@ -80,7 +80,7 @@ class Fit(Saveable):
     @property
     def intercept(self) -> float:
         """The intercept, or 0 if the model has none."""
-        return float(self.coef[0]) if self.model.design.formula.intercept else 0.0
+        return float(self.model.coefficients[0]) if self.model.design.formula.intercept else 0.0
 
     @lazy
     def slopes(self) -> Array:

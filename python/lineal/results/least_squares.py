@@ -67,9 +67,11 @@ class LeastSquaresFit(FitWithErrors):
     @lazy
     def se(self) -> Array:
         """The standard errors, aligned with `names`."""
-        if self.model.estimate.covariance is None:
-            return self.model.estimate.solution.errors()
-        return frozen(np.sqrt(np.maximum(np.diag(self.cov), 0)))
+        estimate = self.model.estimate
+        if estimate.covariance is None:
+            return estimate.solution.errors()
+        variances = estimate.covariance_of(estimate.unwhitener).diagonal()
+        return frozen(np.where(np.isnan(self.coef), np.nan, np.sqrt(np.maximum(variances, 0))))
 
     @lazy
     def cov(self) -> Array:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from lineal.common import Array, Side, State, Table, frozen, lazy
 from lineal.design import Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
 from lineal.design.fitted_rows import FittedRows, Totals
+from lineal.design.roles import NO_ROLES
 from lineal.errors import DataError, check_choice
 from lineal.formula import Formula
 from lineal.inference import Estimate
@@ -46,7 +45,7 @@ class FittedModel:
         check_choice("missing", missing or "raise", ("raise", "drop"))
         check_choice("unseen", unseen, ("raise", "nan"))
         drops = missing == "drop" if missing else self.data.drops_missing
-        roles = Roles().with_given(**sides)
+        roles = NO_ROLES.with_given(**sides)
         data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
         return data._replace(design=self.design, skips_unseen=unseen == "nan").prepared()
 
@@ -65,12 +64,6 @@ class FittedModel:
         else:
             own.source.require_repeatable(work)
         return FittedRows(own._replace(design=self.design), self.predictor, self.totals)
-
-    def without_rows(self) -> Self:
-        """A copy that keeps no rows alive."""
-        other = copy.copy(self)
-        other.data = self.data.without_rows()
-        return other
 
     def state(self) -> State:
         """What is saved."""

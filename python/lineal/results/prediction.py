@@ -10,14 +10,14 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, FilePath, Side, Table, joined, lazy
-from lineal.design import DesignBatch, ModelData
+from lineal.design import DesignBatch, ModelData, plain_rows
 from lineal.design.arguments import open_new_rows
 from lineal.design.one_row import RowEncoder, name_row
 from lineal.errors import DataError
 from lineal.formula import Key, key_of
 from lineal.metrics import ErrorSums
 from lineal.results.model import FittedModel
-from lineal.sources import Request, SparseSource, TableSource, make_table
+from lineal.sources import Request, SparseSource, TableSource, is_plain, make_table
 from lineal.sources.output import write_frames
 from lineal.text import quote
 
@@ -74,8 +74,14 @@ def rows_to_predict(
 
 def predict(model: FittedModel, new: object, unseen: str) -> Array:
     """One value for each row, NaN where an input is missing."""
-    data, predictor = rows_to_predict(model, new, unseen), model.predictor
-    if isinstance(data.source, SparseSource) and data.formula.is_whole_matrix:
+    predictor, formula = model.predictor, model.design.formula
+    if formula.is_whole_matrix and is_plain(new) and new.shape[1:] == predictor.slopes.shape:
+        # The array shortcut, as in `fit_arrays`. A bad value is left to the general path.
+        values, is_finite = predictor.project(plain_rows(new, threads=model.data.threads))
+        if is_finite:
+            return values
+    data = rows_to_predict(model, new, unseen)
+    if isinstance(data.source, SparseSource) and formula.is_whole_matrix:
         if not np.isinf(data.source.matrix.data).any():
             return predictor.project_sparse(data.source.matrix)
     return joined(data.collect(lambda batch: batch.spread(predictor.predict(batch), np.nan)))

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard
 
 import numpy as np
@@ -23,7 +22,7 @@ from lineal.results.fit import Fit, IterativeFit
 from lineal.sources import is_sparse
 
 _SPARSE = ["csr", "csc"]
-_SIMPLE = frozenset({int, float, bool, str, type(None)})
+_SIMPLE = frozenset({int, float, bool, str, tuple, type(None)})
 _VALID: set[tuple[object, ...]] = set()
 
 
@@ -121,8 +120,10 @@ class Estimator:
 
     def _validate_once(self) -> None:
         """Checking parameters takes longer than a small fit, so simple ones are remembered."""
-        values = [self.__dict__.get(name) for name in self._parameter_constraints]  # type: ignore[attr-defined]
+        values = list(map(self.__dict__.get, self._parameter_constraints))  # type: ignore[attr-defined]
         kinds = tuple(map(type, values))
+        if tuple in kinds:  # such as that of alphas, whose items are not checked here
+            values = [None if type(value) is tuple else value for value in values]
         key = (type(self), kinds, *values) if _SIMPLE.issuperset(kinds) else None
         if key not in _VALID:
             self._validate_params()  # type: ignore[attr-defined]
@@ -139,8 +140,9 @@ class Estimator:
         self.intercept_ = np.array(intercepts) if is_matrix else np.float64(intercepts[0])
         if not self.fit_intercept:
             self.intercept_ = 0.0
-        results = [replace(fit, model=fit.model.without_rows()) for fit in fits]
-        self.result_ = results if len(results) > 1 else results[0]
+        for fit in fits:  # an estimator must not keep its rows alive
+            fit.model.data = fit.model.data.without_rows()
+        self.result_ = list(fits) if len(fits) > 1 else fits[0]
 
     def _warn_if_short(self, fits: Sequence[IterativeFit]) -> None:
         for fit in fits:

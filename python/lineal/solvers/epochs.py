@@ -75,7 +75,7 @@ class SgdSolver:
         problem = self._narrow or PenalizedProblem.of(self._matrix, self.scaling.standardize)
         alpha = self._settings.l1 + self._settings.l2
         penalty = Penalty.checked(len(self._stepper.l1), self._settings.l1 / alpha if alpha else 0)
-        best, [summary] = PenalizedSolver(penalty, aim=1e-13).solve(problem, np.array([alpha]))
+        best, _, _, summary = PenalizedSolver(penalty, aim=1e-13).solve(problem, np.array([alpha]))
         best = best._replace(slopes=best.slopes[0])
         loss = self._stepper.loss(best, self._matrix.residual_norm(best))
         if summary.method == "LSQR":  # whose gap is no bound

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +47,12 @@ class Constraints(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """A row of slopes, in the data's units, and a summary for each alpha."""
+    """For each alpha: a row of slopes, in the data's units, the gap reached and the iterations."""
 
     predictor: LinearPredictor
-    summaries: list[SolverSummary]
+    gaps: list[float]
+    iterations: list[int]
+    summary: SolverSummary  # of the worst
 
 
 class PenalizedSolver(NamedTuple):
@@ -61,6 +64,12 @@ class PenalizedSolver(NamedTuple):
     max_iter: int = MAX_SWEEPS
     aim: float = np.inf
 
+    def checked(self) -> PenalizedSolver:
+        """The same, or an error for limits that a user passed."""
+        check_number("tol", self.tol)
+        check_whole("max_iter", self.max_iter, 1)
+        return self
+
     def is_direct(self, problem: PenalizedProblem) -> bool:
         """Whether the problem has a closed form that can be afforded."""
         return self.penalty.l1_ratio == 0 and not any(self.constraints) and problem.has_root
@@ -69,33 +78,36 @@ class PenalizedSolver(NamedTuple):
         """For coordinate descent."""
         l1_ratio, factors = self.penalty
         # The gap bounds the square of the slopes' error, and ridge users expect all their digits.
-        aim = min(check_number("tol", self.tol), self.aim if l1_ratio else 1e-14)
-        limit = check_whole("max_iter", self.max_iter, 1)
-        return _core.PathOptions(l1_ratio, factors, bool(self.constraints.positive), aim, limit)
+        aim, positive = min(self.tol, self.aim if l1_ratio else 1e-14), self.constraints.positive
+        return _core.PathOptions(l1_ratio, factors, bool(positive), aim, self.max_iter)
 
     def solve(
         self, problem: PenalizedProblem, alphas: Array, svd: RidgeSvd | None = None
     ) -> Solved:
         """At each alpha, from the largest down. `svd` spares a decomposition that is at hand."""
-        factors, options = self.penalty.factors, self.path_options()
-        summaries, is_single = [DIRECT] * len(alphas), len(alphas) == 1
+        factors = self.penalty.factors
+        method, gaps, counts = "direct", [0.0] * len(alphas), [0] * len(alphas)
+        is_single = len(alphas) == 1
         is_triangle = problem.factor is not None and problem.scaling.intercept
         if not len(factors):
             slopes = np.empty((len(alphas), 0))
         elif is_single and alphas[0] == 0 and not any(self.constraints):
-            slopes, summaries[0] = self._unpenalised(problem)
+            slopes, (method, _, counts[0], gaps[0]) = self._unpenalised(problem)
         elif not self.is_direct(problem):
-            slopes, gaps, sweeps = problem.columns.solve_path(options, alphas)
-            summaries = [
-                SolverSummary("coordinate descent", gap <= self.tol, int(count), gap)
-                for gap, count in zip(gaps.tolist(), sweeps.tolist())
-            ]
+            slopes, reached, sweeps = problem.columns.solve_path(self.path_options(), alphas)
+            method, gaps, counts = (
+                "coordinate descent",
+                reached.tolist(),
+                sweeps.astype(int).tolist(),
+            )
         elif is_single and is_triangle and factors.all():
             slopes = _core.solve_ridge(problem.root, alphas[0] * factors)
         else:
             slopes = (svd or RidgeSvd(problem, factors)).slopes(alphas)
         slopes = np.atleast_2d(slopes) * problem.scaling.multipliers[:-1]
-        return Solved(LinearPredictor(problem.scaling.centre, slopes), summaries)
+        gap = math.nan if math.isnan(sum(gaps)) else max(gaps)
+        summary = SolverSummary(method, gap <= self.tol, max(counts), gap)
+        return Solved(LinearPredictor(problem.scaling.centre, slopes), gaps, counts, summary)
 
     def _unpenalised(self, problem: PenalizedProblem) -> tuple[Array, SolverSummary]:
         """Least squares; where that is not unique, the limit of ridge as alpha goes to zero."""

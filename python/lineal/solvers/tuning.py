@@ -72,9 +72,8 @@ def score_folds(
     def score(split: Split) -> tuple[Array, float, SolverSummary]:
         train, test = split()
         problem = PenalizedProblem.of(train, whole.scaling.standardize, threads)
-        predictor, summaries = solver.solve(problem, alphas)
-        weight = test.total_weight()
-        return test.residual_squares(predictor) / weight, weight, SolverSummary.worst(summaries)
+        solved, weight = solver.solve(problem, alphas), test.total_weight()
+        return test.residual_squares(solved.predictor) / weight, weight, solved.summary
 
     workers = threads or _core.default_threads()
     if workers > 1 and whole.matrix.design.width > 200 and not solver.is_direct(whole):

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sized
 from typing import Any, TypeGuard
 
+import numpy as np
+
 from lineal.errors import DataError
 from lineal.sources.values import is_instance, is_sparse
 
 
 def count_rows(part: Sized) -> int:
     """The length of a column, a table or a matrix, sparse or dense."""
-    return int(part.shape[0]) if is_sparse(part) else len(part)
+    return len(part) if type(part) is np.ndarray or not is_sparse(part) else int(part.shape[0])
 
 
 def is_indexed(part: object) -> TypeGuard[Any]:
@@ -22,6 +24,8 @@ def check_aligned(parts: Mapping[str, Sized]) -> None:
     (first_name, first), *others = parts.items()
     count = count_rows(first)
     for name, part in others:
+        if type(part) is np.ndarray and len(part) == count:
+            continue
         if count_rows(part) != count:
             raise DataError(f"{first_name} has {count:,} rows but {name} has {count_rows(part):,}")
         if is_indexed(first) and is_indexed(part) and not first.index.equals(part.index):

@@ -60,8 +60,8 @@ class Source:
         progress: bool | None = None,
     ) -> T:
         """Apply `step` to each batch, and merge the results in order."""
-        cascade = Cascade(merge)
-        for batch in with_progress(self.batches(requests), not self.in_memory and progress):
+        cascade, batches = Cascade(merge), self.batches(requests)
+        for batch in batches if self.in_memory else with_progress(batches, progress):
             cascade = cascade.pushed(step(batch))
         return cascade.total()
 

@@ -23,8 +23,11 @@ _DAY = datetime.timedelta(days=1)
 
 def is_instance(value: object, module: str, *names: str) -> TypeGuard[Any]:
     """`isinstance` without importing the module: if it is not loaded, nothing is its instance."""
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, n, ()) for n in names))
+    if (loaded := sys.modules.get(module)) is not None:
+        for name in names:
+            if isinstance(value, getattr(loaded, name, ())):
+                return True
+    return False
 
 
 def is_sparse(matrix: object) -> TypeGuard[Sparse]:
