@@ -15,12 +15,19 @@ def significant_svd(matrix: Array, offsets: Number = 0.0) -> tuple[Array, Array,
     `offsets` are what was subtracted from the columns, and so limits their precision.
     """
     norms = _core.column_norms(matrix)
-    if not norms.any():
-        return matrix[:, :0], norms[:0], matrix[:0]
-    if norms.max() > _MAX_SCALE_RATIO * norms[norms > 0].min():
+    if not norms.all():  # an empty column has no rounding error, so it would hide that of others
+        used, offsets = np.flatnonzero(norms), np.broadcast_to(offsets, len(norms))
+        basis, values, part = significant_svd(matrix[:, used], offsets[used])
+        directions = np.zeros((len(values), len(norms)))
+        directions[:, used] = part
+        return basis, values, directions
+    if not len(norms):
+        return matrix, norms, matrix[:0]
+    if norms.max() > _MAX_SCALE_RATIO * norms.min():
         basis, values, directions = _by_jacobi(matrix)
     else:
         basis, values, directions = _by_gram(matrix) or np.linalg.svd(matrix, full_matrices=False)
+        norms = np.full_like(norms, norms.max())  # these err by epsilons of the largest column
     noise = EPSILON * np.hypot(16 * np.sqrt(len(norms)) * norms, offsets)
     is_kept = values > np.sqrt(np.einsum("kj,kj,j->k", directions, directions, noise**2))
     return basis[:, is_kept], values[is_kept], directions[is_kept]
