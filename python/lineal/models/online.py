@@ -8,26 +8,31 @@ from typing import Self
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Matrix, Side, State, Vector, frozen
 from lineal.design import Design, DesignMatrix, ModelData, Moments, RowCounts
 from lineal.design.arguments import one_row_as_batch, open_new_rows
+from lineal.factors import read_factor
+from lineal.factors.labelled import factor_from_state, factor_state
 from lineal.factors.matrix import in_place
 from lineal.models.arguments import check_settings, model_data
 from lineal.results.model import FittedModel
 from lineal.results.penalized import DescentFit
 from lineal.solvers import Scaling, SolverSummary
 from lineal.solvers.sgd import SgdSettings, SgdState, SgdStepper
+from lineal.solvers.whitening import stream_whitening
 from lineal.sources import NoRows
 from lineal.storage import Saveable
 
 _MAX_HISTORY = 1000
+_MAX_WHITENED_WIDTH = 64  # each add decomposes a matrix of this size
 
 
 class SGD(Saveable):
     """Online gradient descent: each `add` makes one pass over its rows, and keeps none.
 
-    Columns are standardised by the rows so far, but not whitened. Nothing can measure whether it
-    has converged, so its fits have `converged` None.
+    Columns are standardised by the rows so far, and up to 64 of them are whitened too. It measures no
+    gap, so its fits have `converged` None.
 
     Parameters
     ----------
@@ -66,6 +71,7 @@ class SGD(Saveable):
         self._lock = threading.Lock()
         self._design: Design | None = None
         self._checkpoint: tuple[Scaling, float, SgdState] | None = None  # with the stored rows
+        self._factor: _core.Factor | None = None  # of all the rows, while it whitens the steps
         self._counts = RowCounts()
         self._history: list[float] = []
 
@@ -93,6 +99,7 @@ class SGD(Saveable):
             raise ValueError("only a numeric fit that sgd made in this process can be resumed")
         scaling, num_rows, state = fit.checkpoint
         with self._lock:
+            self._factor = None
             self._design, self._counts = fit.model.design, fit.model.totals.counts
             # The steps that led here count as many, so that a few new rows do not undo them.
             self._checkpoint = scaling, num_rows, state.resumed(fit.iterations * num_rows / 32)
@@ -121,13 +128,25 @@ class SGD(Saveable):
             if self._design is not None:  # the formula then says whether there is an intercept
                 formula, intercept = self._design.formula, True
                 rows = formula, open_new_rows(formula, *rows)
-            matrix = in_place(model_data(*rows, intercept, 1, weights, counts, self._missing))
-            if len(matrix):
-                self._learn(matrix)
+            data = model_data(*rows, intercept, 1, weights, counts, self._missing)
+            if len(matrix := in_place(data)):
+                self._learn(matrix, self._factor_with(data, matrix.design.width))
             self._design, self._counts = matrix.design, self._counts.merge(matrix.row_counts())
         return self
 
-    def _learn(self, matrix: DesignMatrix) -> None:
+    def _factor_with(self, data: ModelData, width: int) -> _core.Factor | None:
+        """Of the earlier rows and these, if the steps are whitened."""
+        has_plain_steps = self._settings.l1 or self._settings.learning_rate != "auto"
+        if (
+            has_plain_steps
+            or width > _MAX_WHITENED_WIDTH
+            or (self._checkpoint and not self._factor)
+        ):
+            return None
+        factor = read_factor(data).select()
+        return _core.Factors([self._factor, factor]).total(1) if self._factor else factor
+
+    def _learn(self, matrix: DesignMatrix, factor: _core.Factor | None) -> None:
         moments, intercept = matrix.moments(), matrix.design.formula.intercept
         first = Scaling(moments._replace(weight=0), intercept, self._standardize)
         old, num_rows, state = self._checkpoint or (first, 0, SgdState.zero(matrix.design.width))
@@ -135,11 +154,15 @@ class SGD(Saveable):
         new = Scaling(old.moments.merge(moments), intercept, old.standardize)
         num_rows += len(matrix)
         stepper, batch_size = SgdStepper(self._settings, new), self._settings.first_batch(matrix)
-        mean_weight = new.weight / num_rows
-        state = stepper.pass_over(matrix, mean_weight, state.rescaled(old, new), batch_size)
+        root = whitening = None
+        if factor:
+            rows = np.vstack([factor.triangle / new.weight**0.5, factor.means_high - new.centre])
+            whitening = stream_whitening(stepper, root := rows * new.unit_scales)
+        state = state.rescaled(old, new, root)
+        state = stepper.pass_over(matrix, new.weight / num_rows, state, batch_size, whitening)
         # Standardised slopes this large explain far more variation than there is.
         self._settings.refuse_divergence(float(np.abs(state.slopes).max(initial=0)), 1e6)
-        self._checkpoint = new, num_rows, state
+        self._checkpoint, self._factor = (new, num_rows, state.updated(old, new)), factor
         self._history = [*self._history[1 - _MAX_HISTORY :], norm * norm / (2 * moments.weight)]
 
     def fit(self) -> DescentFit:
@@ -180,6 +203,7 @@ class SGD(Saveable):
                 "settings": self._settings._asdict() | flags | {"missing": self._missing},
                 "design": self._design and self._design.state(),
                 "descent": descent,
+                "factor": self._factor and factor_state(self._factor),
                 "counts": list(self._counts),
                 "history": self._history,
             }
@@ -192,5 +216,6 @@ class SGD(Saveable):
             (*moments, intercept, standardize), num_rows, parts = state["descent"]
             scaling = Scaling(Moments(*moments), intercept, standardize)
             self._checkpoint = scaling, num_rows, SgdState(*parts)
+            self._factor = factor_from_state(state["factor"]) if state.get("factor") else None
         self._counts, self._history = RowCounts(*state["counts"]), list(state["history"])
         return self

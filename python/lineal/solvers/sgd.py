@@ -68,10 +68,29 @@ class SgdState(NamedTuple):
         """At the estimate, as if so many steps had led there, and with no curvature known."""
         return SgdState(self.mean_slopes, self.mean_slopes, self.mean_gradient, steps)
 
-    def rescaled(self, old: Scaling, new: Scaling) -> "SgdState":
-        """The same slopes in the data's units, under another scaling."""
+    def rescaled(self, old: Scaling, new: Scaling, root: Array | None) -> "SgdState":
+        """The same slopes in the data's units, unless that would magnify their errors.
+
+        `root` has the sums of products of all the rows under the new scaling, if they are known.
+        """
         growth = old.unit_scales[:-1] * new.sizes[:-1] * (old.sizes[-1] * new.unit_scales[-1])
-        return self._replace(slopes=self.slopes * growth, mean_slopes=self.mean_slopes * growth)
+        growth[growth > 2] = 1  # such a slope rests on a column that had hardly varied
+
+        def misfit(slopes: Array) -> float:
+            if root is None:  # past a norm of about 1, slopes cancel, which plain steps cannot tune
+                return max(float(np.linalg.norm(slopes)), 1.1)
+            return float(np.linalg.norm(root @ np.append(slopes, -1)))
+
+        def moved(slopes: Array) -> Array:
+            return min(slopes * growth, slopes * np.minimum(growth, 1), key=misfit)
+
+        return self._replace(slopes=moved(self.slopes), mean_slopes=moved(self.mean_slopes))
+
+    def updated(self, old: Scaling, new: Scaling) -> "SgdState":
+        """With each average moved towards its slope, by the share of its spread that is new."""
+        shares = np.maximum(1 - (old.sizes * new.unit_scales)[:-1] ** 2, 0)
+        change = shares * (self.slopes - self.mean_slopes)
+        return self._replace(mean_slopes=self.mean_slopes + change)
 
 
 class Whitening(NamedTuple):

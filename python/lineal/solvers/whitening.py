@@ -71,6 +71,13 @@ class Whitener:
         return Whitening(preconditioner, ridge, len(gains)), condition
 
 
+def stream_whitening(stepper: SgdStepper, root: Array) -> Whitening:
+    """From the root of the rows so far. A trace of ridge lets dependent columns through."""
+    hessian = root[:, :-1].T @ root[:, :-1] + np.diag(stepper.l2 + 1e-10)
+    directions, ones = np.linalg.inv(np.linalg.cholesky(hessian)), np.ones(len(hessian))
+    return Whitening(_core.Preconditioner(0 * ones, directions, ones), stepper.l2, len(ones))
+
+
 def _sketch(matrix: DesignMatrix, centre: Array, seed: int) -> Array:
     """Sums of the rows in random groups with random signs, which keep their sums of products."""
     if isinstance(matrix, FactorMatrix):
