@@ -38,7 +38,7 @@ double median(const Array& values, const Array& counts, double guess, Array& nea
 
 RobustFit fit_huber(const Rows& rows, const Fit& start, const RobustOptions& options) {
   Reweighted problem(rows, start);
-  RobustFit fit = problem.initial();
+  RobustFit fit = problem.initial(1e6);  // where the optimum is not unique, R's start decides it
   const Array roots = problem.weights.sqrt();
   const double mean_root = roots.mean();
   double drift = kInfinity;  // a bound on how far any residual has moved since the last factor
@@ -59,6 +59,7 @@ RobustFit fit_huber(const Rows& rows, const Fit& start, const RobustOptions& opt
     // The factor only shapes the steps, so it serves until the weights have moved by some percent.
     if (drift > 0.05 * options.parameter * fit.scale) {
       problem.set_weights(weights);
+      fit.residuals = problem.residuals(fit.coefficients);
       drift = 0;
     }
     weights *= fit.residuals;

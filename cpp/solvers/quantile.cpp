@@ -73,7 +73,7 @@ void interior_point(Reweighted& problem, const Array& response, double unit, con
 
 RobustFit fit_quantile(const Rows& rows, const Fit& start, const RobustOptions& options) {
   Reweighted problem(rows, start);
-  RobustFit fit = problem.initial();
+  RobustFit fit = problem.initial(100);
   const Index rank = start.basis().rank();
   Array weights = problem.weights * problem.counts;
   weights /= weights.mean();

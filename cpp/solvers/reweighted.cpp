@@ -37,9 +37,9 @@ Reweighted::Reweighted(const Rows& rows, const Fit& start)
   flat_size_ = typical_size(residuals(flat_), 0);
 }
 
-RobustFit Reweighted::initial() const {
+RobustFit Reweighted::initial(double ratio) const {
   RobustFit fit{start_.coefficients, residuals(start_.coefficients)};
-  if (typical_size(fit.residuals, 0) > 100 * flat_size_) return {flat_, residuals(flat_)};
+  if (typical_size(fit.residuals, 0) > ratio * flat_size_) return {flat_, residuals(flat_)};
   return fit;
 }
 

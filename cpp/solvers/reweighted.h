@@ -11,8 +11,9 @@ class Reweighted {
  public:
   Reweighted(const Rows& rows, const Fit& start);
 
-  // Where to begin: at least squares, or at a flat plane if wild responses have wrecked that.
-  RobustFit initial() const;
+  // Where to begin: at least squares, or at a flat plane if wild responses have made the typical
+  // residual of least squares `ratio` times as large as that plane's.
+  RobustFit initial(double ratio) const;
 
   // Sets W, and factors the rows under it.
   void set_weights(const Array& values);

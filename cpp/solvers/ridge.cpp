@@ -40,11 +40,15 @@ Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* 
     room = 1 - weights * room;
     residuals = (room < fits.least_room).select(0, tile.values(rows.width) - residuals);
     room = (room < fits.least_room).select(0, room);
-    for (Index a = 1; a < num_fits; ++a) {
+    auto most_room = state.leverage.values(1);  // none where unpenalised columns fit the row
+    most_room = room + weights * most_room;
+    state.sums[0] += (most_room < 1e-11).select(0, total_weights).sum();
+    for (Index a = 2; a < num_fits; ++a) {
       auto own = state.fitted.values(a);
-      own = (residuals + own) / (room + weights * state.leverage.values(a));
+      own = (most_room < 1e-11)
+                .select(0, (residuals + own) / (room + weights * state.leverage.values(a)));
       state.sums[a - 1] += (total_weights * own.square()).sum();
-      if (errors) Array::Map(errors + (a - 1) * rows.span.count + offset, own.size()) = own;
+      if (errors) Array::Map(errors + (a - 2) * rows.span.count + offset, own.size()) = own;
     }
   };
   PassPlan plan(rows.span, rows.width, 0.07 * double(rank * (rows.width + 2 * num_fits)));

@@ -166,3 +166,37 @@ def test_a_grid_that_brackets_its_best_alpha_stays_as_it_is():
     X, y = linear_data(0, 100, 3, noise=3)
     assert len(lineal.lasso(np.hstack([X, linear_data(1, 100, 20)[0]]), y).path.alphas) == 100
     assert len(lineal.lasso(X, 1e6 * X[:, 0] + y, alphas=[9e5, 8e5]).path.alphas) == 2
+
+
+def with_empty_levels(seed):
+    rng = np.random.default_rng(seed)
+    groups, x = rng.integers(0, 30, 60), rng.standard_normal(60)
+    y = rng.standard_normal(30)[groups] + x + rng.standard_normal(60)
+    return np.column_stack([np.eye(30)[groups], x]), y
+
+
+@pytest.mark.parametrize("route", ["dense", "sparse"])
+@pytest.mark.parametrize("scale", [1, 1e4, 1e8])
+@pytest.mark.parametrize("seed", range(10))
+def test_dependent_columns_beside_empty_or_large_ones(route, scale, seed):
+    X, y = with_empty_levels(seed)
+    best = linear_model.LinearRegression().fit(X, y).score(X, y)
+    X[:, -1] *= scale
+    for fit in (
+        lineal.ridge(*ROUTES[route](X, y), alpha=0, standardize=False),
+        lineal.ridge(*ROUTES[route](X, y), alpha=1e-9, penalty_factor=np.arange(31) == 30),
+        lineal.sgd(*ROUTES[route](X, y), tol=1e-7),
+    ):
+        close(fit.r2, best, 1e-6)
+        assert fit.converged and np.abs(fit.slopes).max() < 10
+    close(lineal.ridge(X, y).alpha, lineal.ridge(X[:, X.any(axis=0)], y).alpha)
+
+
+def test_leave_one_out_passes_over_a_row_with_a_free_column_of_its_own():
+    X, y = linear_data()
+    X, keywords = np.column_stack([X, np.arange(200) == 0]), {"standardize": False}
+    fit = lineal.ridge(
+        X, y, penalty_factor=[1, 1, 1, 0], alphas=np.array([1, 0.01]) / 200, **keywords
+    )
+    rest = lineal.ridge(X[1:, :3], y[1:], alphas=np.array([1, 0.01]) / 199, **keywords)
+    close(fit.path.cv_mse, rest.path.cv_mse)

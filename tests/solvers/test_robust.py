@@ -90,3 +90,10 @@ def test_a_high_quantile_among_the_wild_rows():
     design = np.column_stack([np.ones(300), X])
     optimum = -linprog(-y / 1e12, A_eq=design.T, b_eq=np.zeros(4), bounds=(-0.1, 0.9)).fun
     close(lineal.quantile(X, y, q=0.9).loss / 1e12, optimum, 1e-9)
+
+
+def test_a_level_of_two_rows_that_disagree_gets_their_midpoint_as_in_r():
+    X, y = linear_data(n=42, p=1)
+    y[41] = -9999
+    fit = lineal.huber(np.column_stack([X, np.arange(42) >= 40]), y)
+    close(fit.residuals()[40], -fit.residuals()[41], 1e-6)

@@ -174,3 +174,33 @@ def test_a_descent_that_stalls_says_so():
         fit = lineal.sgd(X, y, learning_rate=0.01)
     close(fit.solver.gap, 1 - (lineal.ols(X, y).rmse / fit.rmse) ** 2, 1e-6)
     assert fit.converged is False
+
+
+def test_a_small_slope_beside_one_that_explains_nearly_everything():
+    X, y = linear_data(n=1000, p=2, noise=0.1)
+    fit = lineal.sgd(X, y + 1e7 * X[:, 0])
+    assert fit.converged
+    close(fit.slopes[1], 2, 0.01)
+
+
+def drifting_streams():
+    rng = np.random.default_rng(0)
+    t, (x, z, noise) = np.linspace(0, 10, 2000), rng.standard_normal((3, 2000))
+    levels = np.arange(2000) // 400
+    return {
+        "powers of time": (t[:, None] ** np.arange(1, 5), t + noise / 10),
+        "a sensor that wakes up": (np.c_[x, 20 + z * np.where(t < 8, 1e-4, 5)], x + noise / 2),
+        "one wild value": (np.c_[x, np.where(np.arange(2000) == 1200, 9999, z)], x + noise / 2),
+        "sorted levels": (np.eye(5)[levels], np.sin(levels) + noise / 3),
+    }
+
+
+@pytest.mark.parametrize("name", drifting_streams())
+@pytest.mark.parametrize("size", [1, 10, 250])
+def test_a_stream_whose_columns_grow(name, size):
+    (X, y), learner = drifting_streams()[name], lineal.SGD()
+    for start in range(0, len(y), size):
+        learner.add(X[start : start + size], y[start : start + size])
+    design = np.column_stack([np.ones(len(y)), X])
+    best = 1 - np.var(y - design @ np.linalg.lstsq(design, y)[0]) / np.var(y)
+    assert learner.fit().evaluate(X, y).r2 > best - 0.01

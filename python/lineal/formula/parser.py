@@ -170,6 +170,8 @@ def _tokenize(text: str) -> list[_Token]:
     tokens = []
     for match in _TOKEN.finditer(text.rstrip()):
         kind = str(match.lastgroup)
+        if kind == "other" and match[kind] in "&|":
+            raise FormulaError("a formula has no & or |. Write C(g) or I((a > 0) * (b > 2))")
         if kind == "other":
             raise FormulaError(
                 f"cannot read the formula at {quote(text[match.start(kind) :])}. Put an unusual "

@@ -39,7 +39,7 @@ def _operands(tree: Syntax) -> list[Syntax]:
 
 @lru_cache(maxsize=128)
 def _sides(text: str) -> tuple[Variable, Syntax, list[Syntax]]:
-    match parse(text) if "~" in text else None:
+    match parse(text) if "~" in text.strip()[1:-1] else None:
         case Chain(Name() | Call() as left, [("~", right)]):
             response = Variable.from_syntax(left)
         case Chain(_, [("~", _)]):

@@ -285,8 +285,8 @@ def _fit_by_validation(
     svd = RidgeSvd(problem, solver.penalty.factors) if solver.is_direct(problem) else None
     alphas = alpha_grid(problem, solver, candidates, svd)
     if leaves_one_out and svd and matrix.batch:
-        sums, _ = svd.leave_one_out(matrix.design.encode(matrix.batch).rows, alphas)
-        mse, se, method = sums / problem.scaling.weight, None, "leave-one-out cross-validation"
+        mse, _ = svd.leave_one_out(matrix.design.encode(matrix.batch).rows, alphas)
+        se, method = None, "leave-one-out cross-validation"
     else:
         require_folds(data, splits := matrix.splits())
         if svd or not isinstance(candidates, int | np.integer):

@@ -258,8 +258,8 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
             design, batch = problem.matrix.design, problem.matrix.batch
             assert batch is not None  # the rows are dense, and in memory
             svd, rows = RidgeSvd(problem, np.ones(design.width)), design.encode(batch).rows
-            total, errors = svd.leave_one_out(rows, alphas / problem.scaling.weight, per_row)
-            sums.append(total)
+            mse, errors = svd.leave_one_out(rows, alphas / problem.scaling.weight, per_row)
+            sums.append(mse * problem.scaling.weight)
             each_target.append(batch.spread(errors) if per_row else errors)
         errors, truth = np.stack(each_target, axis=1), samples.y.reshape(len(samples.y), -1)
         is_separate = self.alpha_per_target and len(problems) > 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.design import DesignMatrix, LinearPredictor
+from lineal.design import DesignMatrix, LinearPredictor, Totals
 from lineal.factors import FactorMatrix
 from lineal.solvers.penalized import PenalizedSolver, Penalty
 from lineal.solvers.problems import PenalizedProblem
@@ -48,7 +48,6 @@ class SgdSolver:
     ) -> tuple[Epoch, list[float], SolverSummary]:
         """The last epoch, the loss after each, and the summary."""
         least = self._least_loss() if stops_early or self._narrow else math.nan
-        floor = 1e-9 * self._null_loss or 1e-300  # lets an exact fit converge
         history: list[float] = []
         for epoch in self._epochs():
             is_last = len(history) + 1 == max_epochs
@@ -56,16 +55,24 @@ class SgdSolver:
             allowed = self._null_loss * (2 if is_last else 100)
             if self._settings.batch_size == "full":  # whose loss never rises at a safe rate
                 allowed = previous * (1 + 1e-9)
-            self._settings.refuse_divergence(epoch.loss, allowed + floor)
+            self._settings.refuse_divergence(epoch.loss, allowed + 1e-9 * self._null_loss)
             history.append(epoch.loss)
             excess, earlier = epoch.loss - least, history[len(history) // 2] - least
-            gap = float(np.maximum(excess, 0) / (epoch.loss + floor))
-            has_settled = gap <= tol and previous - epoch.loss <= tol * (epoch.loss + floor)
+            # A loss below the least shows a bad bound, so that is a gap too.
+            slack = self._slack(epoch)
+            gap = float(np.maximum(abs(excess) - slack, 0) / (epoch.loss or 1))
+            has_settled = gap <= tol and previous - epoch.loss <= tol * epoch.loss + slack
             is_stuck = len(history) >= 200 and 0.9 * earlier < excess <= earlier
             if is_last or (stops_early and (has_settled or is_stuck)):
                 break
         converged = None if math.isnan(least) else gap <= tol
         return epoch, history, SolverSummary("gradient descent", converged, len(history), gap)
+
+    def _slack(self, epoch: Epoch) -> float:
+        """The error in a loss, from rounding or from residuals of 1e-10 of the response."""
+        rounding = Totals.rounding_of(epoch.predictor, self.scaling.moments)
+        rounding_loss = rounding * (epoch.residual_norm + rounding) / self.scaling.weight
+        return rounding_loss + 1e-20 * self._null_loss
 
     def _least_loss(self) -> float:
         """A bound from below, which is all that is taken from the exact solver.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array
+from lineal.common import Array, ratio
 from lineal.solvers.problems import PenalizedProblem
 from lineal.solvers.svd import significant_svd
 
@@ -53,18 +53,21 @@ class RidgeSvd:
     def leave_one_out(
         self, rows: _core.Rows, alphas: Array, per_row: bool = False
     ) -> tuple[Array, Array]:
-        """Each alpha's weighted sum of squared errors and, if asked, the errors: rows by alphas.
+        """Each alpha's weighted mean squared error and, if asked, the errors: rows by alphas.
 
-        They are exact for fits that keep the whole data's scaling and total penalty.
+        They are exact for fits that keep the whole data's scaling and total penalty. A row that
+        unpenalised columns fit exactly cannot be predicted without itself, and is left out.
         """
         scaling, rank = self._scaling, len(self._effects)
         rotation = np.zeros((rows.width + 1, rank + 1))
         rotation[0, 0] = scaling.intercept
         rotation[1:-1, 1:] = (self._slopes * scaling.multipliers[:-1]).T
-        shares = np.zeros((rank + 1, len(alphas) + 1))
-        shares[:, 0], shares[1:, 1:] = 1, self._shares(alphas)[1].T
+        shares = np.zeros((rank + 1, len(alphas) + 2))
+        shares[:, 0], shares[1 + self._num_free :, 1] = 1, 1
+        shares[1:, 2:] = self._shares(alphas)[1].T
         coefficients = np.append(0, self._effects)[:, None] * shares
         # With as many directions as rows, least squares fits every row that does not repeat.
         least_room = 0.25 if rank + scaling.intercept >= len(rows) else 1e-11
         fits = scaling.centre, rotation, coefficients, shares / scaling.weight
-        return _core.leave_one_out(rows, _core.DiagonalFits(*fits, least_room), per_row)
+        sums, errors = _core.leave_one_out(rows, _core.DiagonalFits(*fits, least_room), per_row)
+        return ratio(sums[1:], sums[0]), errors

@@ -1,5 +1,6 @@
 """What a solver reports about its own work. Every iterative fit must be given one."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class SolverSummary(NamedTuple):
             return f"Solver: {self.method}"
         verdict = {True: "converged", False: "NOT converged", None: "convergence not measured"}
         steps = plural(self.iterations, "iteration")
-        gap = "" if self.converged is None else f", gap {self.gap:.1e}"
+        gap = "" if math.isnan(self.gap) else f", gap {self.gap:.1e}"
         return f"Solver: {self.method}, {verdict[self.converged]} after {steps}{gap}"
 
     def warn_if_short(self, tol: float, limit: str = "max_iter", *advice: str | Hint) -> None:

@@ -114,6 +114,9 @@ def _may_improve(
     sizes, strengths = sizes[is_penalised], alpha * factors[is_penalised]
     # The share that the penalty takes from a column that explains all of the remaining error.
     error = max(np.sqrt(errors.min()), 1e-7 * scaling.sizes[-1])
-    grip = (strengths * (l1_ratio / error + (1 - l1_ratio) / sizes) / sizes).max()
+    crowding = max(1, len(sizes) / len(problem.matrix))  # wide data's columns share the ridge part
+    grip = (strengths * (l1_ratio / error + (1 - l1_ratio) / sizes / crowding) / sizes).max()
+    # Wide fits grow slow as they near interpolation, so they must show a real gain.
+    is_falling = errors[-1] <= errors[:-1].min() * (0.999 if crowding > 1 else 1)
     # Between the scales of two columns the errors are flat, so the last need not be the best.
-    return bool(grip > (1e-4 if errors[-1] <= errors.min() else 0.5))
+    return bool(grip > (1e-4 if is_falling else 0.5))

@@ -61,7 +61,9 @@ class Source:
     ) -> T:
         """Apply `step` to each batch, and merge the results in order."""
         cascade, batches = Cascade(merge), self.batches(requests)
-        for batch in batches if self.in_memory else with_progress(batches, progress):
+        if not self.in_memory:
+            batches = with_progress(batches, progress)
+        for batch in batches:
             cascade = cascade.pushed(step(batch))
         return cascade.total()
 
