@@ -200,3 +200,15 @@ def test_leave_one_out_passes_over_a_row_with_a_free_column_of_its_own():
     )
     rest = lineal.ridge(X[1:, :3], y[1:], alphas=np.array([1, 0.01]) / 199, **keywords)
     close(fit.path.cv_mse, rest.path.cv_mse)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_intercept_with_a_response_far_from_zero(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([1.7e9 + rng.uniform(0, 3600, 40), np.eye(6)[rng.integers(0, 6, 40)]])
+    y = 1e4 + X[:, 1:] @ rng.standard_normal(6) + rng.standard_normal(40)
+    keywords = {"alpha": 0.05, "positive": True}
+    fit = lineal.elastic_net(X, y, intercept=False, standardize=False, **keywords)
+    pull = fit.residuals() @ X[:, 1:] / 40 - 0.025 * fit.slopes[1:]
+    assert pull.max() <= 0.025 + 1e-4
+    close(pull * fit.slopes[1:], 0.025 * fit.slopes[1:], 0, 1e-4)

@@ -13,6 +13,7 @@ from lineal.design import LinearPredictor
 from lineal.errors import check_number, check_whole
 from lineal.solvers.problems import PenalizedProblem, SparseProblem
 from lineal.solvers.ridge import RidgeSvd
+from lineal.solvers.scaling import Scaling
 from lineal.solvers.summary import SolverSummary
 
 TOLERANCE = 1e-8
@@ -74,12 +75,16 @@ class PenalizedSolver(NamedTuple):
         """Whether the problem has a closed form that can be afforded."""
         return self.penalty.l1_ratio == 0 and not any(self.constraints) and problem.has_root
 
-    def path_options(self) -> _core.PathOptions:
+    def path_options(self, scaling: Scaling) -> _core.PathOptions:
         """For coordinate descent."""
         l1_ratio, factors = self.penalty
         # The gap bounds the square of the slopes' error, and ridge users expect all their digits.
-        aim, positive = min(self.tol, self.aim if l1_ratio else 1e-14), self.constraints.positive
-        return _core.PathOptions(l1_ratio, factors, bool(positive), aim, self.max_iter)
+        aim = min(self.tol, self.aim if l1_ratio else 1e-14)
+        if not scaling.intercept:  # the response's mean is then in the TSS, and would hide the rest
+            share = (scaling.moments.deviations[-1] * scaling.unit_scales[-1]) ** 2
+            aim = min(aim, max(aim * share, 1e-14))
+        positive = bool(self.constraints.positive)
+        return _core.PathOptions(l1_ratio, factors, positive, aim, self.max_iter)
 
     def solve(
         self, problem: PenalizedProblem, alphas: Array, svd: RidgeSvd | None = None
@@ -94,7 +99,8 @@ class PenalizedSolver(NamedTuple):
         elif is_single and alphas[0] == 0 and not any(self.constraints):
             slopes, (method, _, counts[0], gaps[0]) = self._unpenalised(problem)
         elif not self.is_direct(problem):
-            slopes, reached, sweeps = problem.columns.solve_path(self.path_options(), alphas)
+            options = self.path_options(problem.scaling)
+            slopes, reached, sweeps = problem.columns.solve_path(options, alphas)
             method, gaps, counts = (
                 "coordinate descent",
                 reached.tolist(),

@@ -12,7 +12,7 @@ from lineal import _core
 from lineal.common import Array, Vector
 from lineal.design.matrix import Split
 from lineal.errors import check_whole
-from lineal.solvers.penalized import PenalizedSolver, are_penalties
+from lineal.solvers.penalized import PenalizedSolver, Penalty, are_penalties
 from lineal.solvers.problems import PenalizedProblem
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.summary import SolverSummary
@@ -38,7 +38,7 @@ def alpha_grid(
         return np.geomspace(1e3, 1e-5, count) * np.mean(sizes**2)
     if smallest is None:
         smallest = 1e-3 if problem.matrix.row_counts().n > len(factors) else 1e-2
-    options = solver._replace(penalty=solver.penalty._replace(l1_ratio=1)).path_options()
+    options = solver._replace(penalty=Penalty(1, factors)).path_options(problem.scaling)
     largest = problem.columns.largest_useful_penalty(options) / l1_ratio
     return (largest or 1e-15) * np.geomspace(1, smallest, count)
 
