@@ -114,10 +114,10 @@ void register_solvers(py::module_& module) {
     return run(1, cube(penalties.size()), [&] { return solve_ridge(triangle, penalties); });
   });
   py::class_<DiagonalFits>(module, "DiagonalFits")
-      .def(py::init<Vector, RowMatrix, RowMatrix, RowMatrix, double>());
+      .def(py::init<Vector, RowMatrix, RowMatrix, RowMatrix, double, Index>());
   module.def("leave_one_out", [](const BoundRows& rows, const DiagonalFits& fits, bool per_row) {
     py::array_t<double, py::array::f_style> errors(
-        {per_row ? rows.span.count : 0, fits.coefficients.cols() - 2});
+        {per_row ? rows.span.count : 0, fits.coefficients.cols() - 1});
     double* out = per_row ? errors.mutable_data() : nullptr;
     return py::make_tuple(run(rows, [&] { return leave_one_out_errors(rows, fits, out); }), errors);
   });

@@ -26,7 +26,7 @@ Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* 
   const Index rank = fits.rotation.cols(), num_fits = fits.coefficients.cols();
   const auto make_state = [&](Loader& loader) {
     const Index size = loader.max_rows();
-    return State{Vector::Zero(num_fits - 1), Tile(size, rank), Tile(size, num_fits),
+    return State{Vector::Zero(num_fits), Tile(size, rank), Tile(size, num_fits),
                  Tile(size, num_fits)};
   };
   const auto visit = [&](State& state, Loader& loader, Index offset) {
@@ -40,15 +40,20 @@ Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* 
     room = 1 - weights * room;
     residuals = (room < fits.least_room).select(0, tile.values(rows.width) - residuals);
     room = (room < fits.least_room).select(0, room);
-    auto most_room = state.leverage.values(1);  // none where unpenalised columns fit the row
-    most_room = room + weights * most_room;
-    state.sums[0] += (most_room < 1e-11).select(0, total_weights).sum();
-    for (Index a = 2; a < num_fits; ++a) {
+    // A row that the free coordinates fit exactly cannot be predicted, so it gets no error.
+    auto free_squares = state.rotated.values(0);
+    for (Index k = 1; k < fits.num_free; ++k) free_squares += state.rotated.values(k);
+    const auto is_stuck = weights * free_squares * fits.leverages(0, 0) > 1 - 1e-11;
+    state.sums[0] += total_weights.sum();
+    if (fits.num_free > 1) {
+      state.sums[0] -= is_stuck.select(total_weights, 0).sum();
+      room = is_stuck.select(kInfinity, room);
+    }
+    for (Index a = 1; a < num_fits; ++a) {
       auto own = state.fitted.values(a);
-      own = (most_room < 1e-11)
-                .select(0, (residuals + own) / (room + weights * state.leverage.values(a)));
-      state.sums[a - 1] += (total_weights * own.square()).sum();
-      if (errors) Array::Map(errors + (a - 2) * rows.span.count + offset, own.size()) = own;
+      own = (residuals + own) / (room + weights * state.leverage.values(a));
+      state.sums[a] += (total_weights * own.square()).sum();
+      if (errors) Array::Map(errors + (a - 1) * rows.span.count + offset, own.size()) = own;
     }
   };
   PassPlan plan(rows.span, rows.width, 0.07 * double(rank * (rows.width + 2 * num_fits)));

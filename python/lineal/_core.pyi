@@ -208,7 +208,14 @@ def solve_ridge(triangle: Array, penalties: Array, /) -> Array: ...
 
 class DiagonalFits:
     def __init__(
-        self, centre: Array, rotation: Array, coefficients: Array, leverages: Array, room: float, /
+        self,
+        centre: Array,
+        rotation: Array,
+        coefficients: Array,
+        leverages: Array,
+        room: float,
+        free: int,
+        /,
     ) -> None: ...
 
 def leave_one_out(rows: Rows, fits: DiagonalFits, per_row: bool, /) -> tuple[Array, Array]: ...

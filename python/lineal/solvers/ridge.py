@@ -62,12 +62,12 @@ class RidgeSvd:
         rotation = np.zeros((rows.width + 1, rank + 1))
         rotation[0, 0] = scaling.intercept
         rotation[1:-1, 1:] = (self._slopes * scaling.multipliers[:-1]).T
-        shares = np.zeros((rank + 1, len(alphas) + 2))
-        shares[:, 0], shares[1 + self._num_free :, 1] = 1, 1
-        shares[1:, 2:] = self._shares(alphas)[1].T
+        shares = np.zeros((rank + 1, len(alphas) + 1))
+        shares[:, 0], shares[1:, 1:] = 1, self._shares(alphas)[1].T
         coefficients = np.append(0, self._effects)[:, None] * shares
         # With as many directions as rows, least squares fits every row that does not repeat.
         least_room = 0.25 if rank + scaling.intercept >= len(rows) else 1e-11
-        fits = scaling.centre, rotation, coefficients, shares / scaling.weight
-        sums, errors = _core.leave_one_out(rows, _core.DiagonalFits(*fits, least_room), per_row)
+        matrices = rotation, coefficients, shares / scaling.weight
+        fits = _core.DiagonalFits(scaling.centre, *matrices, least_room, 1 + self._num_free)
+        sums, errors = _core.leave_one_out(rows, fits, per_row)
         return ratio(sums[1:], sums[0]), errors

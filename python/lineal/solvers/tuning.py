@@ -76,7 +76,7 @@ def score_folds(
         return test.residual_squares(solved.predictor) / weight, weight, solved.summary
 
     workers = threads or _core.default_threads()
-    if workers > 1 and whole.matrix.design.width > 200 and not solver.is_direct(whole):
+    if workers > 1 and whole.matrix.design.width > 64 and not solver.is_direct(whole):
         with ThreadPoolExecutor(workers) as pool:
             errors, weights, summaries = zip(*pool.map(score, splits))
     else:
