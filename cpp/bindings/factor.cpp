@@ -95,7 +95,7 @@ void register_factor(py::module_& module) {
       .def_readonly("epsilons", &Factor::epsilons)
       .def("is_finite", &Factor::is_finite)
       .def("add_row", add_row)
-      .def("residual_norm", &Factor::residual_norm)
+      .def("residual_norms", &Factor::residual_norms)
       .def("select", [](const Factor& factor, const Indices& columns) {
         require_columns(factor, columns);
         return run(1, cube(columns.size()), [&] { return factor.select(columns); });

@@ -56,13 +56,16 @@ bool Factor::is_finite() const {
                        (triangle.array() * 0).sum());
 }
 
-double Factor::residual_norm(const Vector& centre, const Vector& slopes, double offset) const {
-  Vector combination(width()), residuals(width() + 1);
-  combination << slopes, -1;
+Vector Factor::residual_norms(const Vector& centre, const RowMatrix& slopes, double offset) const {
   const Vector means = (means_high - centre.transpose() + means_low).transpose();
-  residuals << triangle.lazyProduct(combination),
-      (means.dot(combination) + offset) * std::sqrt(weights[0]);
-  return safe_norm(residuals.data(), residuals.size());
+  Vector norms(slopes.rows()), combination(width()), residuals(width() + 1);
+  for (Index i = 0; i < slopes.rows(); ++i) {
+    combination << slopes.row(i).transpose(), -1;
+    const double bias = (means.dot(combination) + offset) * std::sqrt(weights[0]);
+    residuals << triangle.lazyProduct(combination), bias;
+    norms[i] = safe_norm(residuals.data(), residuals.size());
+  }
+  return norms;
 }
 
 void Factor::add_row(const double* values, double weight, double count, Index level) {

@@ -40,8 +40,9 @@ struct Factor {
   void set_mean(Index level, Index column, DoubleDouble value);
   bool is_finite() const;
 
-  // Of a one-level factor's last column, about the plane offset + (x - centre) . slopes + centre_y.
-  double residual_norm(const Vector& centre, const Vector& slopes, double offset) const;
+  // Of a one-level factor's last column, about the plane y - centre = offset + (x - centre) . b,
+  // for each row b of `slopes`.
+  Vector residual_norms(const Vector& centre, const RowMatrix& slopes, double offset) const;
 
   // Adds `width()` values with a positive weight.
   void add_row(const double* values, double weight = 1, double count = 1, Index level = 0);

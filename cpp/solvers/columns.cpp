@@ -19,12 +19,23 @@ class DenseColumns final : public Columns {
   explicit DenseColumns(Matrix matrix) : matrix_(std::move(matrix)) {
     squared_norms = matrix_.leftCols(matrix_.cols() - 1).colwise().squaredNorm();
     response = matrix_.rightCols<1>();
+    for (const auto column : matrix_.colwise()) {
+      Index length = column.size();
+      while (length > 0 && column[length - 1] == 0) --length;
+      lengths_.push_back(std::min(column.size(), round_up(length, kLanes)));
+    }
   }
-  double dot(Index j, const Vector& residual) override { return matrix_.col(j).dot(residual); }
-  void add(Index j, double scale, Vector& residual) override { residual += scale * matrix_.col(j); }
+
+  double dot(Index j, const Vector& residual) override {
+    return matrix_.col(j).head(lengths_[j]).dot(residual.head(lengths_[j]));
+  }
+  void add(Index j, double scale, Vector& residual) override {
+    residual.head(lengths_[j]) += scale * matrix_.col(j).head(lengths_[j]);
+  }
 
  private:
   Matrix matrix_;
+  Indices lengths_;  // past which a column is zero, as half of a triangle is
 };
 
 // A residual is stored uncentred, followed by its component along the unit vector.

@@ -30,11 +30,10 @@ class FactorMatrix(DesignMatrix):
     def __len__(self) -> int:
         return int(self.factor.rows)
 
-    def centred(self, centre: Array, offset: float = 0) -> DenseMatrix:
-        """A few rows that stand in for all, less the centre, and less `offset` in the response."""
+    def centred(self, centre: Array) -> DenseMatrix:
+        """A few rows that stand in for all, less the centre."""
         factor = self.factor
         means = (factor.means_high - centre) + factor.means_low
-        means[0, -1] -= offset
         rows = np.concatenate([factor.triangle, means * math.sqrt(factor.weights[0])])
         return DenseMatrix(self.design, plain_rows(rows, threads=1), None, centre)
 
@@ -48,11 +47,11 @@ class FactorMatrix(DesignMatrix):
         return float(self.factor.weights[0])
 
     def residual_squares(self, predictor: LinearPredictor) -> Array:
-        centred = self.centred(predictor.centre, predictor.offset)
-        return centred.residual_squares(predictor._replace(offset=0))
+        return self.factor.residual_norms(*predictor) ** 2
 
     def residual_norm(self, predictor: LinearPredictor) -> float:
-        return self.factor.residual_norm(*predictor)
+        centre, slopes, offset = predictor
+        return self.factor.residual_norms(centre, slopes[None], offset).item()
 
     def splits(self) -> list[Split]:
         numbers = self.labelled.columns.numbers_for(self.design)
