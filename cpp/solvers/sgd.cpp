@@ -45,6 +45,12 @@ class Shuffle {
   std::vector<int64_t> runs_;
 };
 
+// A batch that fits in the cache is one tile, so that its second visit does not gather it again.
+Index tile_rows_for(Index batch_size, Index width) {
+  if (batch_size <= 256) return 256 / batch_size * batch_size;
+  return batch_size <= (1 << 18) / width ? batch_size : 256;
+}
+
 // Both kinds of batches offer, over the rows at places first ... end - 1 of the shuffle:
 //   gradient(first, end, b, out): out = sum of weight * (y - x . b) * x;
 //   squared_norm(first, end, d):  the sum of weight * (x . d)^2.
@@ -54,7 +60,7 @@ class DenseBatches {
       : options_(options),
         shuffle_(shuffle),
         num_slopes_(rows.width - 1),
-        tile_rows_(options.batch_size > 256 ? 256 : 256 / options.batch_size * options.batch_size),
+        tile_rows_(tile_rows_for(options.batch_size, rows.width)),
         loader_(rows, std::min(tile_rows_, rows.span.count)),
         scales_(options.scale / std::sqrt(options.mean_weight)) {}
 
