@@ -32,9 +32,8 @@ def open_model(
     while response in names:
         response += "_"
     _check_indexes(X, y)
-    formula = table_formula(
-        tuple(names), response, bool(intercept), check_whole("degree", degree, 1)
-    )
+    degree = check_whole("degree", degree, 1)
+    formula = table_formula(tuple(names), response, bool(intercept), degree)
     return TableSource(X, {response: y}), formula
 
 

@@ -31,8 +31,8 @@ _MAX_WHITENED_WIDTH = 64  # each add decomposes a matrix of this size
 class SGD(Saveable):
     """Online gradient descent: each `add` makes one pass over its rows, and keeps none.
 
-    Columns are standardised by the rows so far, and up to 64 of them are whitened too. It measures no
-    gap, so its fits have `converged` None.
+    Columns are standardised by the rows so far, and up to 64 of them are whitened too. It measures
+    no gap, so its fits have `converged` None.
 
     Parameters
     ----------
@@ -137,11 +137,8 @@ class SGD(Saveable):
     def _factor_with(self, data: ModelData, width: int) -> _core.Factor | None:
         """Of the earlier rows and these, if the steps are whitened."""
         has_plain_steps = self._settings.l1 or self._settings.learning_rate != "auto"
-        if (
-            has_plain_steps
-            or width > _MAX_WHITENED_WIDTH
-            or (self._checkpoint and not self._factor)
-        ):
+        lacks_earlier_rows = self._checkpoint and not self._factor
+        if has_plain_steps or lacks_earlier_rows or width > _MAX_WHITENED_WIDTH:
             return None
         factor = read_factor(data).select()
         return _core.Factors([self._factor, factor]).total(1) if self._factor else factor

@@ -239,9 +239,8 @@ def read_problem(data: ModelData, standardize: bool, is_ridge: bool = False) -> 
 def _path(problem: PenalizedProblem, alphas: Array, solved: Solved) -> Path:
     arrays = frozen(alphas), frozen(solved.predictor.intercept), frozen(solved.predictor.slopes)
     names = list(problem.matrix.design.column_names)
-    return Path(
-        *arrays, names, converged=solved.summary.converged, iterations=solved.summary.iterations
-    )
+    summary = solved.summary
+    return Path(*arrays, names, converged=summary.converged, iterations=summary.iterations)
 
 
 def fit_at(

@@ -70,7 +70,7 @@ class SgdSolver:
 
     def _slack(self, epoch: Epoch) -> float:
         """The error in a loss, from rounding or from residuals of 1e-10 of the response."""
-        rounding = Totals.rounding_of(epoch.predictor, self.scaling.moments)
+        rounding = Totals.rounding_of(epoch.predictor, self.scaling.moments) / 16  # of a bound
         rounding_loss = rounding * (epoch.residual_norm + rounding) / self.scaling.weight
         return rounding_loss + 1e-20 * self._null_loss
 

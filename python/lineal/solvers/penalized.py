@@ -101,11 +101,8 @@ class PenalizedSolver(NamedTuple):
         elif not self.is_direct(problem):
             options = self.path_options(problem.scaling)
             slopes, reached, sweeps = problem.columns.solve_path(options, alphas)
-            method, gaps, counts = (
-                "coordinate descent",
-                reached.tolist(),
-                sweeps.astype(int).tolist(),
-            )
+            method = "coordinate descent"
+            gaps, counts = reached.tolist(), sweeps.astype(int).tolist()
         elif is_single and is_triangle and factors.all():
             slopes = _core.solve_ridge(problem.root, alphas[0] * factors)
         else:
