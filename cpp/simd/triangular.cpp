@@ -13,9 +13,8 @@ constexpr Index kSlab = 128;
 // Cuts the columns of a block operation into slabs of a fixed width for the threads.
 template <class Work>
 void for_each_slab(Index num_columns, double flops, Work work) {
-  parallel_for(ceil_div(num_columns, kSlab), flops / 16, [&](Index slab) {
-    work(slab * kSlab, std::min(kSlab, num_columns - slab * kSlab));
-  });
+  parallel_ranges(num_columns, kSlab, flops / 16,
+                  [&](Index first, Index end) { work(first, end - first); });
 }
 
 LINEAL_INLINE void subtract_scaled(const double* __restrict values, double scale, Index count,
