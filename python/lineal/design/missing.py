@@ -9,18 +9,24 @@ from lineal import _core
 from lineal.common import Array
 from lineal.design.assembly import plain_rows
 from lineal.design.batch import DesignBatch, Input
-from lineal.errors import DataError, Hint, option
+from lineal.errors import DataError, Hint, check_choice, option
 from lineal.formula import Product, Variable
 from lineal.sources import Labels, Request
 from lineal.text import quote
 
-DROP = option("missing", '"drop"')
+
+def should_drop(missing: str) -> bool:
+    """Whether a user's `missing` asks for rows with gaps to be left out."""
+    check_choice("missing", missing, ("raise", "drop"))
+    return missing == "drop"
 
 
 def missing_value(what: str, place: str) -> DataError:
     """The error for a gap that may not be dropped."""
     problem = f"{what} has a missing value at {place}. "
-    return DataError(problem, "Fill it in, or leave such rows out with ", DROP)
+    return DataError(
+        problem, "Fill it in, or leave such rows out with ", option("missing", '"drop"')
+    )
 
 
 def _refuse(batch: DesignBatch, problem: str, is_bad: Array, *advice: str | Hint) -> NoReturn:

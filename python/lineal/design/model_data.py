@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineal.common import T
+from lineal.common import Array, T
 from lineal.design.batch import DesignBatch, Input
 from lineal.design.design import Design
 from lineal.design.missing import without_gaps, without_zero_weights
@@ -16,7 +16,11 @@ from lineal.formula import Formula, Product, Scope, Variable
 from lineal.formula.learning import learn
 from lineal.sources import Batch, Labels, NoRows, Request, Source, check_aligned
 from lineal.sources.arrays import RESPONSE
-from lineal.sources.progress import with_progress
+
+
+def leading_bytes(response: Array) -> bytes:
+    """The first values of a response, as `ModelData.first_responses` holds them."""
+    return response[:32].tobytes()
 
 
 class ModelData(NamedTuple):
@@ -114,7 +118,7 @@ class ModelData(NamedTuple):
         """Sums cannot show that rows were reordered between passes, but the first rows can."""
         if self.first_responses is None or batch.raw.start or not batch.response:
             return
-        first = batch.response[0][:32].tobytes()
+        first = leading_bytes(batch.response[0])
         if first and not self.first_responses:
             self.first_responses.append(first)
         earlier = b"".join(self.first_responses)
@@ -151,8 +155,8 @@ class ModelData(NamedTuple):
 
     def batches(self, extra: Sequence[Request] = ()) -> Iterator[DesignBatch]:
         """One pass in this process, for work that must go in order."""
-        count, raws = 0, self.source.batches([*self._requests(), *extra])
-        for raw in with_progress(raws, not self.source.in_memory and self.progress):
+        count = 0
+        for raw in self.source.batches_with_progress([*self._requests(), *extra], self.progress):
             count += raw.count
             yield self.read(raw)
         self.check_sides(count)

@@ -8,8 +8,9 @@ from typing import TypeAlias
 from lineal.common import Matrix, Side
 from lineal.design import Dealing, ModelData
 from lineal.design.arguments import open_model
+from lineal.design.missing import should_drop
 from lineal.design.roles import NO_ROLES
-from lineal.errors import DataError, FormulaError, check_choice, check_whole, warn
+from lineal.errors import DataError, FormulaError, check_whole, warn
 from lineal.factors import FactorSource, LabelledFactor
 from lineal.formula import Formula, parse_formula, term_name
 from lineal.sources import Data, TableSource
@@ -28,9 +29,9 @@ class Accumulating:
 
 def check_settings(missing: str, threads: int | None) -> tuple[bool, int]:
     """Whether rows with gaps are dropped, and the thread count, in which zero is the default."""
-    check_choice("missing", missing, ("raise", "drop"))
+    drops_missing = should_drop(missing)
     count = 0 if threads is None else min(check_whole("threads", threads, 1), 1024)
-    return missing == "drop", count
+    return drops_missing, count
 
 
 def model_data(

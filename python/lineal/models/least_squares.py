@@ -7,6 +7,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Side
 from lineal.design import Design, ModelData
+from lineal.design.model_data import leading_bytes
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, matrix_formula
@@ -120,7 +121,7 @@ def fit_arrays(
     solution = _core.fit(_core.Rows([matrix, y], count, None, None, num_threads), formula.intercept)
     if solution is None:
         return None
-    source, first = MatrixSource(matrix, y), [y[:32].tobytes()]
+    source, first = MatrixSource(matrix, y), [leading_bytes(y)]
     data = ModelData(source, formula, threads=num_threads, first_responses=first)
     return LeastSquaresModel(data, Estimate(Design.numeric(formula), solution))
 

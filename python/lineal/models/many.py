@@ -10,6 +10,7 @@ from lineal import _core
 from lineal.common import Array, Matrix, Side
 from lineal.design import DenseMatrix, Design, ModelData
 from lineal.design.arguments import open_model
+from lineal.design.model_data import leading_bytes
 from lineal.errors import DataError, check_whole
 from lineal.factors import hold_rows, read_factor
 from lineal.inference import Estimate
@@ -177,7 +178,7 @@ def fit_many(
     def one_model(target: int, solution: _core.Solution | None) -> LeastSquaresModel:
         name = names[target] if names else None
         source, formula = open_model(X, responses[:, target], intercept, degree, name)
-        first = [responses[:32, target].tobytes()]
+        first = [leading_bytes(responses[:, target])]
         own = data._replace(source=source, formula=formula, first_responses=first)
         if solution is None:  # it has a bad value, which the general path drops or explains
             try:

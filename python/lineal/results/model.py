@@ -11,6 +11,7 @@ from lineal.common import Array, Side, State, Table, frozen, lazy
 from lineal.design import Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
 from lineal.design.fitted_rows import FittedRows, Totals
+from lineal.design.missing import should_drop
 from lineal.design.roles import NO_ROLES
 from lineal.errors import DataError, check_choice
 from lineal.formula import Formula
@@ -42,9 +43,8 @@ class FittedModel:
         self, source: Source, missing: str | None = None, unseen: str = "raise", **sides: Side
     ) -> ModelData:
         """Other rows, in this model's columns. By default, gaps are treated as in the fit."""
-        check_choice("missing", missing or "raise", ("raise", "drop"))
+        drops = should_drop(missing) if missing else self.data.drops_missing
         check_choice("unseen", unseen, ("raise", "nan"))
-        drops = missing == "drop" if missing else self.data.drops_missing
         roles = NO_ROLES.with_given(**sides)
         data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
         return data._replace(design=self.design, skips_unseen=unseen == "nan").prepared()

@@ -52,6 +52,13 @@ class Source:
         """At least one batch, even if it is empty."""
         raise NotImplementedError
 
+    def batches_with_progress(
+        self, requests: Sequence[Request], progress: bool | None
+    ) -> Iterator[Batch]:
+        """The same batches, under a progress bar unless the rows are in memory."""
+        batches = self.batches(requests)
+        return batches if self.in_memory else with_progress(batches, progress)
+
     def reduce(
         self,
         requests: Sequence[Request],
@@ -60,10 +67,8 @@ class Source:
         progress: bool | None = None,
     ) -> T:
         """Apply `step` to each batch, and merge the results in order."""
-        cascade, batches = Cascade(merge), self.batches(requests)
-        if not self.in_memory:
-            batches = with_progress(batches, progress)
-        for batch in batches:
+        cascade = Cascade(merge)
+        for batch in self.batches_with_progress(requests, progress):
             cascade = cascade.pushed(step(batch))
         return cascade.total()
 
