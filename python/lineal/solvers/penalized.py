@@ -91,7 +91,7 @@ class PenalizedSolver(NamedTuple):
     ) -> Solved:
         """At each alpha, from the largest down. `svd` spares a decomposition that is at hand."""
         factors = self.penalty.factors
-        method, gaps, counts = "direct", [0.0] * len(alphas), [0] * len(alphas)
+        method, gaps, counts = DIRECT.method, [0.0] * len(alphas), [0] * len(alphas)
         is_single = len(alphas) == 1
         is_triangle = problem.factor is not None and problem.scaling.intercept
         if not len(factors):
@@ -127,7 +127,7 @@ class PenalizedSolver(NamedTuple):
         """The gap is the residual's largest product with a unit column, over the norm of b."""
         from scipy.sparse.linalg import LinearOperator, lsqr
 
-        sizes = (problem.scaling.sizes * problem.scaling.multipliers)[:-1]
+        sizes = problem.scaling.penalised_sizes
         units = np.where(sizes > 0, ratio(1, sizes), 0)
         slopes, residuals, iterations = np.zeros(len(sizes)), problem.response, 0
         # Only the given scales lead to the least norm, but they can hide the small columns.

@@ -34,6 +34,11 @@ class Scaling:
         """The root mean square of each centred column."""
         return np.hypot(self._spreads, self._means - self.centre)
 
+    @property
+    def penalised_sizes(self) -> Array:
+        """The `sizes` of the predictors on the scale that is penalised."""
+        return (self.sizes * self.multipliers)[:-1]
+
     @lazy
     def unit_scales(self) -> Array:
         """What gives each centred column a mean square of one, whatever the penalty applies to."""

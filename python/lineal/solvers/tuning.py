@@ -107,7 +107,7 @@ def _may_improve(
     problem: PenalizedProblem, solver: PenalizedSolver, alpha: float, errors: Array
 ) -> bool:
     (l1_ratio, factors), scaling = solver.penalty, problem.scaling
-    sizes = (scaling.sizes * scaling.multipliers)[:-1]
+    sizes = scaling.penalised_sizes
     is_penalised = (sizes > 0) & (factors > 0)
     if not is_penalised.any() or not scaling.sizes[-1]:
         return False
