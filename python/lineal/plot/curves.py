@@ -30,7 +30,8 @@ def _categories_of(fit: Fit) -> dict[str, list[str]]:
 
 def numeric_inputs(fit: Fit) -> list[str]:
     """The columns that a curve can be drawn along."""
-    return [name for name in fit.model.design.formula.inputs if name not in _categories_of(fit)]
+    categories = _categories_of(fit)
+    return [name for name in fit.model.design.formula.inputs if name not in categories]
 
 
 def _read(fit: Fit, data: Rows, x: str) -> tuple[Cloud, Cloud, dict[str, float]]:
