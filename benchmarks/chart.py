@@ -18,8 +18,8 @@ SHOWN = [
 ]
 
 rows = [line.strip("| ").split(" | ") for line in (DOCS / "benchmarks.md").read_text().splitlines()]
-actual = {(row[0], row[2]): row[4] for row in rows if len(row) > 4}
-ratios = [float(actual[key].rstrip("×")) for key in SHOWN]
+found = {(row[0], row[2]): row[4] for row in rows if len(row) > 4}
+ratios = [float(found[key].rstrip("×")) for key in SHOWN]
 
 plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "lineal"}
 figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
