@@ -13,6 +13,7 @@ REAL = {"auto": "mpg ~ . - name", "boston": "medv ~ ."}
 def test_raw_data_comes_within_one_percent(name, batch_size):
     best = lineal.ols(REAL[name], dataset(name)).rmse ** 2
     fit = lineal.sgd(REAL[name], dataset(name), batch_size=batch_size)
+    # The descent can reach the optimum, and rounding may then put it just below.
     assert best * (1 - 1e-12) <= fit.rmse**2 <= 1.01 * best
     close(fit.loss_history[-1], np.mean(fit.residuals() ** 2) / 2)
 
