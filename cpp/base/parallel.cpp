@@ -4,6 +4,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/cpu_quota.h"
+
 #ifdef __linux__
 #include <sched.h>
 #endif
@@ -34,8 +36,11 @@ int default_num_threads() {
     if (text && std::atoi(text) > 0) return std::atoi(text);
   }
 #ifdef __linux__
+  static const std::optional<int> quota = cpu_quota();
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    return std::min(CPU_COUNT(&allowed), quota.value_or(CPU_SETSIZE));
+  }
 #endif
   return std::max(1, int(std::thread::hardware_concurrency()));
 }

@@ -34,7 +34,8 @@ class Job {
   std::atomic<bool> stopped_{false};
 };
 
-// LINEAL_NUM_THREADS, else OMP_NUM_THREADS, else the CPUs that this process may use.
+// LINEAL_NUM_THREADS, else OMP_NUM_THREADS, else the CPUs that this process may use, by its
+// affinity and its quota.
 int default_num_threads();
 
 // Throws Interrupted once the job should stop. Cheap enough to call every few microseconds.
