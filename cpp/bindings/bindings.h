@@ -27,7 +27,16 @@ struct BoundRows : Rows {
   std::vector<py::object> owners;
 };
 
-// Runs Python's signal handlers. True if one raised, as Ctrl-C does.
+// Lets other Python threads run while it lives. pybind11's guard aborts the process if the
+// interpreter shuts down meanwhile, as it may under a daemon thread.
+class WithoutGil {
+ public:
+  WithoutGil();
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+};
+
+// Runs Python's signal handlers, and this thread's `stop_test`. True if one raised, as Ctrl-C does.
 bool has_pending_signal();
 
 // Calls `work`, without the GIL unless it touches so few values that taking the GIL back could
@@ -35,7 +44,7 @@ bool has_pending_signal();
 template <class Work>
 auto run(int num_threads, double num_values, Work work) {
   const Job job(num_threads, has_pending_signal);
-  std::optional<py::gil_scoped_release> release;
+  std::optional<WithoutGil> release;
   if (num_values > 2e4) release.emplace();
   return work();
 }

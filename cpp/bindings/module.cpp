@@ -1,10 +1,47 @@
+#include <thread>
+
 #include "bindings/bindings.h"
 
 namespace lineal::bindings {
 
+namespace {
+
+constexpr const char* kStopTest = "lineal.stop_test";
+
+// A thread that asks for the GIL during shutdown has its stack unwound by Python, which is fatal
+// in a destructor. Here it sleeps until the process ends instead, as it does from Python 3.14.
+[[gnu::noinline]] void take_gil(PyThreadState* state) {
+  struct Sleeper {
+    bool is_unwinding = true;
+    ~Sleeper() {
+      while (is_unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } sleeper;
+  PyEval_RestoreThread(state);
+  sleeper.is_unwinding = false;
+}
+
+thread_local PyThreadState* released_state = nullptr;
+
+// Signals reach only the main thread, so a worker is given a function that raises to stop it.
+bool has_raised() {
+  if (PyErr_CheckSignals() != 0) return true;
+  PyObject* test = PyDict_GetItemString(PyThreadState_GetDict(), kStopTest);
+  return test && !py::reinterpret_steal<py::object>(PyObject_CallNoArgs(test));
+}
+
+}  // namespace
+
+WithoutGil::WithoutGil() { released_state = PyEval_SaveThread(); }
+
+WithoutGil::~WithoutGil() { take_gil(std::exchange(released_state, nullptr)); }
+
 bool has_pending_signal() {
-  const py::gil_scoped_acquire acquire;
-  return PyErr_CheckSignals() != 0;
+  if (!released_state) return has_raised();
+  take_gil(std::exchange(released_state, nullptr));
+  const bool should_stop = has_raised();
+  released_state = PyEval_SaveThread();
+  return should_stop;
 }
 
 Doubles new_vector(Index size) {
@@ -27,6 +64,9 @@ PYBIND11_MODULE(LINEAL_MODULE, module) {
     } catch (const lineal::Interrupted&) {
       // The signal handler's exception is already set.
     }
+  });
+  module.def("set_stop_test", [](const py::function& test) {
+    py::reinterpret_borrow<py::dict>(PyThreadState_GetDict())[kStopTest] = test;
   });
   register_rows(module);
   register_factor(module);
