@@ -1,4 +1,6 @@
 // Describes NumPy memory to the core, and predicts single rows without describing anything.
+#include <bit>
+
 #include "bindings/bindings.h"
 #include "rows/column_reader.h"
 
@@ -7,7 +9,7 @@ namespace {
 
 std::optional<Dtype> dtype_of(const py::array& array) {
   const py::dtype dtype = array.dtype();
-  if (dtype.byteorder() != '=' && dtype.byteorder() != '|') return {};
+  if (dtype.byteorder() == (std::endian::native == std::endian::little ? '>' : '<')) return {};
   const Index size = dtype.itemsize();
   const auto by_size = [&](Dtype one, Dtype two, Dtype four, Dtype eight) {
     return size == 8 ? eight : size == 4 ? four : size == 2 ? two : one;
