@@ -1,6 +1,7 @@
 // Passes over rows that return values per row, or sums over them.
 #include "bindings/bindings.h"
 #include "csv/records.h"
+#include "passes/checksum.h"
 #include "passes/row_products.h"
 
 namespace lineal::bindings {
@@ -82,6 +83,13 @@ void register_passes(py::module_& module) {
     const ErrorSums sums = run(rows, [&] { return error_sums(rows, with_relative); });
     return py::make_tuple(sums.truth.weight, sums.truth.means[0], sums.truth.squares[0],
                           sums.squared, sums.absolute, sums.relative);
+  });
+
+  module.def("checksum", [](const Doubles& values, int ignored_bits) {
+    const Checksum sums = run(1, double(values.size()), [&] {
+      return checksum({values.data(), size_t(values.size())}, ignored_bits);
+    });
+    return py::make_tuple(sums.unordered, sums.ordered);
   });
 
   py::class_<RecordScan>(module, "RecordScan")
