@@ -4,6 +4,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import EPSILON, Array, Number
+from lineal.threads import interruptibly
 
 # A usual decomposition errs by epsilons of the largest column, which spoils any this much smaller.
 _MAX_SCALE_RATIO = 1e5
@@ -26,11 +27,15 @@ def significant_svd(matrix: Array, offsets: Number = 0.0) -> tuple[Array, Array,
     if norms.max() > _MAX_SCALE_RATIO * norms.min():
         basis, values, directions = _by_jacobi(matrix)
     else:
-        basis, values, directions = _by_gram(matrix) or np.linalg.svd(matrix, full_matrices=False)
+        basis, values, directions = interruptibly(_by_usual_methods, matrix)
         norms = np.full_like(norms, norms.max())  # these err by epsilons of the largest column
     noise = EPSILON * np.hypot(16 * np.sqrt(len(norms)) * norms, offsets)
     is_kept = values > np.sqrt(np.einsum("kj,kj,j->k", directions, directions, noise**2))
     return basis[:, is_kept], values[is_kept], directions[is_kept]
+
+
+def _by_usual_methods(matrix: Array) -> tuple[Array, Array, Array]:
+    return _by_gram(matrix) or np.linalg.svd(matrix, full_matrices=False)
 
 
 def _by_gram(matrix: Array) -> tuple[Array, Array, Array] | None:

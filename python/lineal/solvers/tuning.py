@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from lineal.solvers.penalized import PenalizedSolver, Penalty, are_penalties
 from lineal.solvers.problems import PenalizedProblem
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.summary import SolverSummary
+from lineal.threads import map_in_threads
 
 
 def alpha_grid(
@@ -77,8 +77,7 @@ def score_folds(
 
     workers = threads or _core.default_threads()
     if workers > 1 and whole.matrix.design.width > 64 and not solver.is_direct(whole):
-        with ThreadPoolExecutor(workers) as pool:
-            errors, weights, summaries = zip(*pool.map(score, splits))
+        errors, weights, summaries = zip(*map_in_threads(score, splits, workers))
     else:
         errors, weights, summaries = zip(*map(score, splits))
     return FoldErrors(np.array(errors), np.array(weights), SolverSummary.worst(summaries))
