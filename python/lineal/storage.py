@@ -22,6 +22,10 @@ from lineal.text import quote
 VERSION = 1
 _MAX_ARRAY_SIZE = 1 << 28
 _MAGIC = "lineal"
+_FLOAT_KEYS = frozenset(
+    "values constants offset residual_norm total_norm rounding alpha l1_ratio gap q loss k scale "
+    "half_life history l1 l2 learning_rate rss criterion descent".split()
+)
 _SIGNS_OF_DAMAGE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError
 # Files and pickles name only a kind, so these classes are free to move.
 _CLASSES = {
@@ -51,6 +55,9 @@ class Saveable:
     def _from_state(cls, state: State) -> Self:
         raise NotImplementedError
 
+    def _check_destination(self, path: FilePath) -> None:
+        """Refuse a path that must not be written to."""
+
     def save(self, path: FilePath) -> None:
         """Write to a JSON file that `lineal.load` opens. It holds no rows.
 
@@ -65,9 +72,10 @@ class Saveable:
         >>> lineal.load("model.json").n
         392
         """
+        self._check_destination(path)
         state = _encode(self._state())
         document = {"format": _MAGIC, "version": VERSION, "kind": self._kind}
-        text = json.dumps(document | {"crc32": _checksum(state), "state": state})
+        text = json.dumps(document | {"crc32": _checksum(_by_value(state)), "state": state})
         with atomic_file(path) as file:
             file.write(text.encode() + b"\n")
 
@@ -97,6 +105,34 @@ def _check_version(version: int, name: str) -> None:
 
 def _checksum(state: object) -> int:
     return zlib.crc32(json.dumps(state, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _by_value(value: object) -> object:
+    """With one spelling for each number, since a JSON tool may rewrite 1.0 as 1."""
+    if isinstance(value, list):
+        return [own if type(own) is float and own % 1 else _by_value(own) for own in value]
+    if isinstance(value, dict):
+        return {key: _by_value(item) for key, item in value.items()}
+    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
+        return int(value) if abs(value) < 2**53 else float(value)
+    return value
+
+
+def _as_released(value: object, is_float: bool = False) -> object:
+    """With floats where release 0.1.0 had them, since its checksum goes by their spelling."""
+    if isinstance(value, list):
+        return [_as_released(item, is_float) for item in value]
+    if isinstance(value, dict):
+        parts = {key: _as_released(item, key in _FLOAT_KEYS) for key, item in value.items()}
+        if isinstance(descent := parts.get("descent"), list):
+            descent[1] = value["descent"][1]  # its count of rows
+        return parts
+    return float(value) if is_float and type(value) is int else value
+
+
+def _is_intact(state: object, checksum: int) -> bool:
+    spellings = _by_value, lambda same: same, _as_released
+    return any(_checksum(respell(state)) == checksum for respell in spellings)
 
 
 def _encode(value: object) -> object:
@@ -163,11 +199,11 @@ def load(path: FilePath) -> Any:
             raise DataError(f"{name} is not a file that lineal saved")
         content = start + file.read()
     try:
-        document = json.loads(content)
+        document = json.loads(content, parse_int=lambda text: -0.0 if text == "-0" else int(text))
         if document.get("format") != _MAGIC:
             raise DataError(f"{name} is not a file that lineal saved")
         _check_version(document["version"], name)
-        if document["crc32"] != _checksum(document["state"]):
+        if not _is_intact(document["state"], document["crc32"]):
             raise ValueError("its checksum does not match")
         return unpickle(str(document["kind"]), document["version"], _decode(document["state"]))
     except (DataError, FormulaError):
