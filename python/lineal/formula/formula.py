@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeAlias
@@ -10,13 +10,14 @@ from typing import TypeAlias
 import numpy as np
 
 from lineal.common import Array, Number, State, lazy
-from lineal.errors import DataError, check_whole
+from lineal.errors import DataError, FormulaError, Hint, Message, check_whole
 from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
-from lineal.formula.functions.base import Constants, Expression
+from lineal.formula.functions.base import Constants, Expression, Undone
 from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.variable import Variable
 from lineal.sources.arrays import RESPONSE, column_names
+from lineal.text import quote
 
 Term: TypeAlias = tuple[Variable, ...]
 # Names one column whatever the model around it: each variable's level, or its column number.
@@ -75,6 +76,13 @@ class Formula:
         is_plain = all(len(term) == 1 and term[0].is_column for term in self.terms)
         return len(self.terms) if is_plain else None
 
+    def count_columns(self, num_levels: Mapping[str, int]) -> int:
+        """With so many levels in each category, base levels included."""
+        if self.listed is None:
+            return self.matrix_width or 0
+        sizes = {v.name: num_levels.get(v.name) or len(v.part_names) for v in self.predictors}
+        return sum(math.prod(sizes[variable.name] for variable in term) for term in self.terms)
+
     @lazy
     def numeric_keys(self) -> list[Key]:
         """The columns and then the response, where every term is one numeric column."""
@@ -91,10 +99,19 @@ class Formula:
         """Those that do not have their constants yet."""
         return [call for call in self.learners if call not in self.constants]
 
+    def undo_transform(self, values: Number) -> Undone:
+        """Values of the response in the units of its column, with the derivative of that change."""
+        try:
+            with np.errstate(all="ignore"):
+                return self.response.expression.inverse(Undone(values), self.constants)
+        except FormulaError as error:
+            problem = f"{quote(self.response.name)} has no original scale: {error}. Leave out "
+            hint = Hint("original_scale=True", "--original-scale")
+            raise FormulaError(Message(problem, hint)) from None
+
     def on_original_scale(self, values: Number) -> Array:
         """Undo the transform of the response."""
-        with np.errstate(all="ignore"):
-            return np.asarray(self.response.expression.inverse(values))
+        return np.asarray(self.undo_transform(values).values)
 
     @lazy
     def text(self) -> str:

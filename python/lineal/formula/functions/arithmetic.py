@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.common import Number
-from lineal.formula.functions.base import Constants, Expression, Product, Scope
+from lineal.common import Array, Number
+from lineal.errors import FormulaError
+from lineal.formula.functions.base import Constants, Expression, Product, Scope, Undone
 from lineal.formula.limits import MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.polynomial import Polynomial
@@ -38,6 +39,9 @@ class Column(Expression):
         values = scope.column(self.column)
         return values if isinstance(values, Labels) else [(values,)]
 
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
+        return undone
+
     def written(self, constants: Constants) -> str:
         return spelled(self.column)
 
@@ -66,6 +70,9 @@ class Negation(Expression):
     def evaluate(self, scope: Scope) -> Number:
         return -self.arguments[0].evaluate(scope)
 
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
+        return self.arguments[0].inverse(undone.then(-undone.values, -1.0), constants)
+
     def written(self, constants: Constants) -> str:
         return f"(-{self.arguments[0].written(constants)})"
 
@@ -74,6 +81,25 @@ COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.grea
 COMPARISONS |= {"==": np.equal, "!=": np.not_equal}
 OPERATORS: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 OPERATORS |= {"%": np.mod, "**": np.power, **COMPARISONS}
+
+
+def _undo(sign: str, is_left: bool, values: Array, number: np.float64) -> tuple[Number, Number]:
+    """The operand that gives `values` with `number`, and its derivative by them."""
+    if sign == "+":
+        return values - number, 1.0
+    if sign == "-":
+        return (values + number, 1.0) if is_left else (number - values, -1.0)
+    if sign == "*":
+        return values / number, 1 / number
+    if sign == "/":
+        return (values * number, number) if is_left else (number / values, -number / values**2)
+    if sign == "**" and not is_left:
+        return np.log(np.maximum(values, 0)) / np.log(number), 1 / (abs(values) * np.log(number))
+    if sign == "**" and number % 2:  # an even power has lost the sign
+        signs = np.sign(values) if number % 2 == 1 else 1.0
+        sizes = np.abs(values) if number % 2 == 1 else np.maximum(values, 0)
+        return signs * sizes ** (1 / number), sizes ** (1 / number - 1) / number
+    raise FormulaError("it has no inverse")
 
 
 @dataclass(frozen=True)
@@ -106,13 +132,15 @@ class Arithmetic(Expression):
                 return factors * power
         return super().factors(scope)
 
-    def inverse(self, values: Number) -> Number:
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
         left, right = self.arguments
-        if self.sign in ("+", "-") and isinstance(right, Constant):
-            return left.inverse(values - right.value if self.sign == "+" else values + right.value)
-        if self.sign == "+" and isinstance(left, Constant):
-            return right.inverse(values - left.value)
-        return values
+        is_left = bool(left.inputs())
+        if is_left and right.inputs():
+            raise FormulaError("it is made of more than one column")
+        inner, other = (left, right) if is_left else (right, left)
+        number = np.float64(other.evaluate(Scope(float, constants)))
+        step = _undo(self.sign, is_left, np.asarray(undone.values), number)
+        return inner.inverse(undone.then(*step), constants)
 
     def written(self, constants: Constants) -> str:
         left, right = (argument.written(constants) for argument in self.arguments)
@@ -136,8 +164,8 @@ class AsIs(Expression):
     def factors(self, scope: Scope) -> Product:
         return self.arguments[0].factors(scope)
 
-    def inverse(self, values: Number) -> Number:
-        return self.arguments[0].inverse(values)
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
+        return self.arguments[0].inverse(undone, constants)
 
     def written(self, constants: Constants) -> str:
         return self.arguments[0].written(constants)

@@ -28,6 +28,17 @@ class Scope(NamedTuple):
     constants: Constants
 
 
+class Undone(NamedTuple):
+    """Values on their way back to the original scale, and the derivative of the way so far."""
+
+    values: Number
+    slope: Number = 1.0
+
+    def then(self, values: Number, slope: Number) -> "Undone":
+        """After one more step, which gives these values and has this derivative."""
+        return Undone(values, self.slope * slope)
+
+
 @dataclass(frozen=True)
 class Expression:
     """A column, a number, or an operation on `arguments`. Only `evaluate` has no default."""
@@ -94,9 +105,9 @@ class Expression:
         """The names of those columns, given that of the variable."""
         return [label]
 
-    def inverse(self, values: Number) -> Number:
-        """Undo it as a transform of the response. A ratio or the like is the quantity itself."""
-        return values
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
+        """Undo it as a transform of the response, and then its argument. Most have no inverse."""
+        raise FormulaError("it has no inverse")
 
     def written(self, constants: Constants) -> str:
         """As arithmetic that can be done by hand."""

@@ -3,7 +3,7 @@
 import math
 
 from lineal.common import Number
-from lineal.formula.functions.base import Constants, Expression, Scope
+from lineal.formula.functions.base import Constants, Expression, Scope, Undone
 from lineal.formula.polynomial import Polynomial
 from lineal.formula.spread import Spread
 
@@ -17,8 +17,10 @@ class _Rescaling(Expression):
         shift, scale = scope.constants[self]
         return (self.arguments[0].evaluate(scope) - shift) / scale
 
-    def inverse(self, values: Number) -> Number:
-        raise ValueError("the original scale is known only for log, sqrt, boxcox and a shift")
+    def inverse(self, undone: Undone, constants: Constants) -> Undone:
+        shift, scale = constants[self]
+        step = undone.then(undone.values * scale + shift, scale)
+        return self.arguments[0].inverse(step, constants)
 
     def written(self, constants: Constants) -> str:
         shift, scale = constants[self]
