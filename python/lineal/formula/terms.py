@@ -8,7 +8,7 @@ from lineal.formula.formula import Formula, Term, term_name
 from lineal.formula.limits import MAX_COLUMNS
 from lineal.formula.parser import Call, Chain, Dot, Literal, Name, Signed, Syntax, parse, unparse
 from lineal.formula.variable import Variable
-from lineal.sources.source import Source
+from lineal.sources.source import MissingColumn, Source
 from lineal.text import quote
 
 _MAX_PRODUCTS = 200_000  # formed on the way, which bounds the time that a formula can take
@@ -20,6 +20,9 @@ _Terms: TypeAlias = dict[frozenset[Variable], Term]
 def parse_formula(text: str, source: Source) -> Formula:
     """The formula that `text` means for the columns of `source`."""
     response, _, operands = _sides(text)
+    for name in _removed_inputs(text):
+        if source.find(name) is None and source.names():
+            raise MissingColumn(name, source.names())
     if not any(isinstance(operand, Dot) for operand in operands):
         return _expand(text, ())
     taken = {source.find(name) for name in response.inputs}
@@ -35,6 +38,24 @@ def _operands(tree: Syntax) -> list[Syntax]:
         parts = [tree.first, *(operand for _, operand in tree.rest)]
         return [operand for part in parts for operand in _operands(part)]
     return _operands(tree.operand) if isinstance(tree, Signed) else [tree]
+
+
+def _removed(tree: Syntax) -> list[Syntax]:
+    """The operands that follow a minus sign."""
+    parts = [(tree.sign, tree.operand)] if isinstance(tree, Signed) else []
+    if isinstance(tree, Chain):
+        parts = [("+", tree.first), *tree.rest]
+    removed = []
+    for sign, part in parts:
+        removed += _operands(part) if sign == "-" else _removed(part)
+    return removed
+
+
+@lru_cache(maxsize=128)
+def _removed_inputs(text: str) -> list[str]:
+    """No pass reads these columns, so none would find that one is misspelt."""
+    variables = [part for part in _removed(_sides(text)[1]) if isinstance(part, Name | Call)]
+    return [name for part in variables for name in Variable.from_syntax(part).inputs]
 
 
 @lru_cache(maxsize=128)
