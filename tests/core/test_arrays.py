@@ -68,7 +68,7 @@ X, y = linear_data(n=40)
         ((X, y[:-1]), {}, "X has 40 rows but y has 39"),
         ((X + 1j, y), {}, "complex"),
         ((X, y + 1j), {}, "complex"),
-        ((X.astype(str), y), {}, "column 'x0' must hold real numbers"),
+        ((np.char.add("a", X.astype(str)), y), {}, "column 'x0' must hold real numbers"),
         ((X, ["a"] * 40), {}, "y must hold real numbers, but has 'a' at row 0"),
         (([[1, 2], [3]], [1, 2]), {}, "differ in length"),
         ((X[:, :, None], y), {}, "1-D or 2-D"),

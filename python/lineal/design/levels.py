@@ -24,6 +24,12 @@ class Levels(NamedTuple):
         seen = tuple(dict.fromkeys(self.seen + other.seen))
         if (self.order, self.declared) == (other.order, other.declared):
             return self._replace(seen=seen)
+        for short, long in (self, other), (other, self):
+            # A part may declare only the levels that it has.
+            places = {name: place for place, name in enumerate(long.declared)}
+            own = [places.get(name, -1) for name in short.declared]
+            if own and own[0] >= 0 and own == sorted(own):
+                return long._replace(seen=seen)
         # Parts that disagree on the order fall back to one that does not depend on the parts.
         is_numeric = "text" not in (self.order, other.order) and all(map(_is_number, seen))
         return Levels(seen, "number" if is_numeric else "text")

@@ -8,10 +8,9 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from lineal.common import Array
 from lineal.errors import DataError
 from lineal.formula import Formula, Key, Scope, Variable, key_of
-from lineal.sources.values import is_instance, is_missing, label_of, number_of
+from lineal.sources.values import as_objects, is_instance, is_missing, label_of, number_of
 from lineal.text import quote_all
 
 Row = Mapping[str, object]
@@ -30,7 +29,7 @@ def name_row(formula: Formula, row: object) -> Row:
         return row
     if is_named_row(row) and (formula.matrix_width is None or isinstance(row, Mapping)):
         return dict(row)
-    values: Array = np.ma.asarray(row, object)
+    values = as_objects(row)
     names = formula.inputs
     if values.size == formula.matrix_width:
         names = [f"x{j}" for j in range(values.size)]

@@ -49,8 +49,7 @@ class FactorColumns:
 
     def levels_in(self, factor: _core.Factor) -> set[tuple[str, str | int]]:
         """The (variable, level) pairs that occur in the rows of a factor with these columns."""
-        has_values = np.vstack([factor.means_high, factor.triangle]).any(axis=0)
-        occurs = np.append(has_values, factor.weights)
+        (occurs,) = _core.Factors([factor]).occupied()
         return {pair for key, number in self.number_of.items() if occurs[number] for pair in key}
 
     def union(self, other: "FactorColumns") -> "FactorColumns":
@@ -86,6 +85,17 @@ def _check_width(width: int, levels: Mapping[str, Levels]) -> None:
     check_width(width, {name: own.seen for name, own in levels.items()}, spare=len(levels))
 
 
+def levels_met(batch: DesignBatch) -> tuple[dict[str, Labels], dict[str, Levels]]:
+    """Each category with only the labels of the used rows, and those as its levels."""
+    labels, levels = {}, {}
+    for variable, value in batch.values.items():
+        if isinstance(value, Labels) and batch.num_used():
+            used = labels[variable.name] = value.compact(batch.kept)
+            declared = tuple(value.names) if value.order == "declared" else ()
+            levels[variable.name] = Levels(tuple(used.names), value.order, declared)
+    return labels, levels
+
+
 def lay_out(
     batch: DesignBatch, has_widest: bool, preferred: str | None
 ) -> tuple[FactorColumns, _core.Rows]:
@@ -95,13 +105,7 @@ def lay_out(
         check_width(batch.matrix.shape[1], {})
         return FactorColumns(formula.numeric_keys, {}), assemble(batch, None, batch.matrix.shape[1])
     terms = formula.terms if batch.num_used() else []
-    labels: dict[str, Labels] = {}
-    levels: dict[str, Levels] = {}
-    for variable, value in batch.values.items():
-        if terms and isinstance(value, Labels):
-            used = labels[variable.name] = value.compact(batch.kept)
-            declared = tuple(value.names) if value.order == "declared" else ()
-            levels[variable.name] = Levels(tuple(used.names), value.order, declared)
+    labels, levels = levels_met(batch)
     mains = [term[0].name for term in terms if len(term) == 1 and term[0].name in levels]
     widest, num_levels = None, 0
     if has_widest and mains:
@@ -119,7 +123,7 @@ def lay_out(
             placements.append(_place(batch, term, labels, keys))
     _check_width(len(keys) + num_levels, levels)
     rows = assemble(batch, placements, len(keys))
-    if widest:
+    if widest is not None:
         rows = rows.with_levels(labels[widest].codes, num_levels)
     return FactorColumns([*keys, key_of((formula.response,), [0])], levels, widest), rows
 

@@ -1,7 +1,7 @@
 """Predictors given as one matrix, dense or sparse."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from lineal.common import Array, Sparse
 from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned
 from lineal.sources.batch import Batch, Request, located
-from lineal.sources.columns import read_column
+from lineal.sources.columns import from_numpy, read_column
 from lineal.sources.source import MissingColumn, Source, numbered
-from lineal.sources.values import as_array, from_numpy, is_instance
+from lineal.sources.values import as_array, is_instance, is_sparse
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RESPONSE = "y"
 _VALUES_PER_DENSE_BLOCK = 1 << 21
@@ -29,6 +32,8 @@ def is_plain(values: object) -> TypeGuard[Array]:
 
 def as_matrix(values: object) -> Array:
     """X as a 2-D numeric array, with no copy if it already is one."""
+    if is_sparse(values):
+        values = values.toarray()
     if type(values) is not np.ndarray:
         if is_instance(values, "pandas", "Series") or is_instance(values, "polars", "Series"):
             values = read_column(values, "X", "number")
@@ -58,9 +63,9 @@ class _MatrixColumns(dict[Request, Array]):
         return column
 
 
-def matrix_batch(matrix: Array, response: Array | None) -> Batch:
+def matrix_batch(matrix: Array, response: Array | None, index: "pd.Index | None") -> Batch:
     """All the rows of a dense matrix."""
-    return Batch(_MatrixColumns(matrix, response), len(matrix), matrix=matrix)
+    return Batch(_MatrixColumns(matrix, response), len(matrix), matrix=matrix, index=index)
 
 
 class MatrixSource(Source):
@@ -68,6 +73,7 @@ class MatrixSource(Source):
 
     in_memory = True
     is_matrix = True
+    index: "pd.Index | None" = None  # the row labels that X or y came with
 
     def __init__(self, matrix: "Array | Sparse", response: Array | None) -> None:
         if response is not None and len(response) != matrix.shape[0]:
@@ -79,7 +85,7 @@ class MatrixSource(Source):
         return column_names(self.matrix.shape[1])
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        yield matrix_batch(self.matrix, self.response)
+        yield matrix_batch(self.matrix, self.response, self.index)
 
 
 class SparseSource(MatrixSource):
@@ -94,12 +100,16 @@ class SparseSource(MatrixSource):
         super().__init__(matrix, response)
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        return numbered(self._dense_blocks())
+        return numbered(self._dense_blocks(requests))
 
-    def _dense_blocks(self) -> Iterator[Batch]:
+    def _dense_blocks(self, requests: Sequence[Request]) -> Iterator[Batch]:
         matrix = self.matrix.tocsr()
         step = max(16, _VALUES_PER_DENSE_BLOCK // max(1, matrix.shape[1]))
         for start in range(0, max(1, matrix.shape[0]), step):
             rows = slice(start, start + step)
             response = None if self.response is None else self.response[rows]
-            yield located(matrix_batch(matrix[rows].toarray(), response), start)
+            index = None if self.index is None else self.index[rows]
+            batch = matrix_batch(matrix[rows].toarray(), response, index)
+            if requests:
+                batch.columns = {request: batch.columns[request] for request in requests}
+            yield located(batch, start)

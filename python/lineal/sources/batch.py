@@ -72,7 +72,7 @@ class Batch:
     count: int
     locate: Callable[[int], str] = "row {}".format  # words for where a row is in the source
     matrix: Array | None = None  # all the predictors at once, if they came as one array
-    start: int = 0  # the number of rows before these, in the source or its partition
+    start: int = 0  # the number of rows before these
     fraction: float | None = None  # of the source read so far
     index: "pd.Index | None" = None
 
@@ -90,6 +90,7 @@ class Batch:
         columns = {request: values[rows] for request, values in self.columns.items()}
         part = Batch(columns, len(rows), fraction=self.fraction)
         part.locate = lambda row: self.locate(int(rows[row]))
+        part.index = None if self.index is None else self.index[rows]
         return part
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,18 +11,23 @@ import numpy as np
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Role
+from lineal.sources.kept import kept_column
+from lineal.sources.text import NotAValue, holds_values, parse_values
 from lineal.sources.values import (
+    UnreadableValue,
     as_array,
     days,
-    from_distinct,
-    from_numpy,
+    encode_text,
     is_instance,
+    is_missing,
     make_labels,
+    number_of,
 )
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
+    import pyarrow as pa
 
 
 def read_column(values: object, name: str, role: Role) -> Any:
@@ -28,13 +35,15 @@ def read_column(values: object, name: str, role: Role) -> Any:
 
     `name` is how messages refer to the column.
     """
+    if role == "raw":
+        return kept_column(values, name)
     if type(values) is not np.ndarray:
+        if is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
+            values = values.iloc[:, 0]
         if is_instance(values, "pandas", "Series", "Index", "Categorical"):
             return _from_pandas(values, name, role)
         if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
-            import polars as pl
-
-            values = pl.Series(values)
+            return _from_arrow(values, name, role)
         if is_instance(values, "polars", "Series"):
             return _from_polars(values, name, role)
         values = np.atleast_1d(as_array(values, name))
@@ -49,18 +58,13 @@ def _from_pandas(series: pd.Series, name: str, role: Role) -> Array | Labels:
     import pandas as pd
 
     dtype = series.dtype
-    if role == "raw":
-        if isinstance(dtype, np.dtype) and dtype.kind != "O":
-            return series.to_numpy()
-        return series.to_numpy(object, na_value=None)
-    if isinstance(dtype, pd.CategoricalDtype):
-        categorical = series if isinstance(series, pd.Categorical) else series.array
-        categories = categorical.categories.tolist()
-        if role == "number":
-            return from_distinct(categorical.codes, categories, name, role)
-        return make_labels(categorical.codes, categories, "declared")
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_numpy(series.to_numpy(), name, role)
+    if isinstance(dtype, pd.CategoricalDtype):
+        categorical = series if isinstance(series, pd.Categorical) else series.array
+        return _from_category(categorical.codes, categorical.categories.tolist(), True, name, role)
+    if isinstance(dtype, pd.ArrowDtype):
+        return _from_arrow(series.array.__arrow_array__(), name, role)
     if role != "label" and dtype.kind in "fiub":
         is_single = dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
         return series.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan)
@@ -73,34 +77,127 @@ def _from_pandas(series: pd.Series, name: str, role: Role) -> Array | Labels:
     return from_distinct(codes, distinct.tolist(), name, role)
 
 
-def encode_text(series: pl.Series) -> tuple[Array, list[str]]:
-    """A Polars column of text as codes into its distinct values, with -1 for null."""
+def _from_arrow(array: pa.Array, name: str, role: Role) -> Array | Labels:
     import polars as pl
+    import pyarrow as pa
 
-    categories = pl.Categories.random()
-    codes = series.cast(pl.Categorical(categories))
-    physical = codes.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return physical, categories.to_series().to_list()[: physical.max(initial=-1) + 1]
+    if getattr(array.type, "extension_name", "") == "pandas.period":  # stored as a bare count
+        return _from_pandas(pa.table([array], ["period"]).to_pandas()["period"], name, role)
+    if not pa.types.is_dictionary(array.type):
+        return _from_polars(pl.Series(array), name, role)
+    if isinstance(array, pa.ChunkedArray):
+        array = array.unify_dictionaries().combine_chunks()
+    codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    return _from_category(codes, array.dictionary.to_pylist(), array.type.ordered, name, role)
 
 
-def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels | pl.Series:
+def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels:
     import polars as pl
 
     dtype = series.dtype
-    if role == "raw":
-        return series
-    if isinstance(dtype, pl.Enum) and role != "number":
+    if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return make_labels(codes, dtype.categories.to_list(), "declared")
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        is_category = dtype == pl.Categorical and role == "auto"
-        codes, distinct = encode_text(series.cast(pl.String))
-        return from_distinct(codes, distinct, name, "label" if is_category else role)
+        return _from_category(codes, dtype.categories.to_list(), True, name, role)
+    if dtype == pl.Categorical:
+        return _from_category(*encode_text(series.cast(pl.String)), False, name, role)
+    if dtype == pl.String:
+        return from_distinct(*encode_text(series), name, role)
     if dtype.is_nested():
         raise DataError(f"{name} must hold single numbers or labels, but its type is {dtype}")
-    if role == "label" and (series.has_nulls() or dtype.is_decimal()):
-        return from_numpy(np.array(series.to_list(), object), name, role)
+    if dtype == pl.Null:
+        return from_distinct(np.full(len(series), -1), [], name, role)
     is_wide = dtype in (pl.Int128, pl.UInt128) or dtype.is_decimal()
-    if is_wide or (series.has_nulls() and (dtype.is_integer() or dtype in (pl.Boolean, pl.Null))):
+    has_gaps = series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean)
+    if role == "label" and (is_wide or has_gaps or dtype == pl.Datetime):  # NumPy would alter them
+        codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
+        return make_labels(codes, series.drop_nulls().unique().sort().to_list())
+    if is_wide or has_gaps:
         series = series.cast(pl.Float64)
     return from_numpy(series.to_numpy(), name, role)
+
+
+def _from_category(
+    codes: Array, values: Sequence[object], is_declared: bool, name: str, role: Role
+) -> Array | Labels:
+    """A categorical type makes a category of anything, unless numbers are called for."""
+    if role == "number":
+        return from_distinct(codes, values, name, role)
+    return make_labels(codes, values, "declared" if is_declared else None)
+
+
+def from_distinct(codes: Array, values: Sequence[object], name: str, role: Role) -> Array | Labels:
+    """A column of Python objects, given as codes into its distinct values."""
+    if role == "label":
+        return make_labels(codes, values)
+
+    def unreadable(code: int) -> UnreadableValue:
+        return UnreadableValue(name, values[code], int(np.argmax(codes == code)), role)
+
+    texts = {code: value for code, value in enumerate(values) if isinstance(value, str)}
+    numbers, has_numbers = np.full(len(values) + 1, math.nan), role == "number"
+    for code, value in enumerate(values if len(texts) < len(values) else ()):
+        if code in texts or is_missing(value):
+            continue
+        if (number := number_of(value)) is None:
+            if has_numbers or isinstance(value, complex):
+                raise unreadable(code)
+            return make_labels(codes, values)
+        numbers[code], has_numbers = number, True
+    if texts and not has_numbers and not holds_values(list(texts.values())):
+        return make_labels(codes, values)
+    if texts:
+        try:
+            numbers[list(texts)] = parse_values(list(texts.values()))
+        except NotAValue as error:
+            raise unreadable(list(texts)[error.args[0]]) from None
+    return numbers.take(codes)
+
+
+def _compact_integer_labels(array: Array) -> Labels:
+    """Integers in a short range are coded by counting, which needs no sort."""
+    low = array.min()
+    offsets = array - (low if array.itemsize == 8 else np.int64(low))
+    offsets = offsets.astype(np.intp, copy=False)
+    is_present = np.bincount(offsets) > 0
+    values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
+    return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
+
+
+def _from_masked(array: np.ma.MaskedArray[Any, Any], name: str, role: Role) -> Array | Labels:
+    """What lies under the mask is never looked at."""
+    is_shown = ~np.ma.getmaskarray(array)
+    shown = from_numpy(array.data[is_shown], name, role)
+    if isinstance(shown, Labels):
+        codes = np.full(len(array), -1, np.int32)
+        codes[is_shown] = shown.codes
+        return Labels(codes, shown.names, shown.order, shown.values)
+    numbers = np.full(len(array), np.nan, shown.dtype if shown.dtype.kind == "f" else float)
+    numbers[is_shown] = shown
+    return numbers
+
+
+def from_numpy(array: Array, name: str, role: Role) -> Array | Labels:
+    """One column, as numbers (with no copy where they already are) or as labels."""
+    if isinstance(array, np.ma.MaskedArray):
+        if np.ma.is_masked(array):
+            return _from_masked(array, name, role)
+        array = array.data
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
+    kind = array.dtype.kind
+    if kind == "c":
+        raise DataError(f"{name} holds complex numbers; lineal fits real ones")
+    if kind in "fiubMm" and role != "label":
+        return days(array) if kind in "Mm" else array
+    if kind in "iu" and array.size and int(array.max()) - int(array.min()) < 4 * array.size:
+        return _compact_integer_labels(array)
+    if kind in "fiubMm":
+        distinct, codes = np.unique(array, return_inverse=True)
+        return make_labels(codes, list(distinct) if kind in "Mm" else distinct.tolist())
+    known: dict[object, int] = {}
+    values = [None if value is np.ma.masked else value for value in array.tolist()]
+    try:
+        indices = [known.setdefault(value, len(known)) for value in values]
+    except TypeError:
+        raise DataError(f"{name} must hold single numbers or labels, not collections") from None
+    return from_distinct(np.array(indices, np.int32), list(known), name, role)

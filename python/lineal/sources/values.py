@@ -1,5 +1,6 @@
 """What single values and NumPy arrays mean: numbers, dates, labels or gaps."""
 
+import contextlib
 import datetime
 import decimal
 import math
@@ -7,7 +8,7 @@ import numbers
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeGuard, cast
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
@@ -16,9 +17,38 @@ from lineal.errors import DataError
 from lineal.sources.batch import Labels, Order, Role
 from lineal.text import quote
 
+if TYPE_CHECKING:
+    import polars as pl
+
 ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[-+]\d\d:?\d\d)?)?"
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = datetime.timedelta(days=1)
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(?:Z|[-+][\d:]+)?")
+_SHORT_DECIMAL = 13  # characters. No float32 with a rounding error in it prints so short
+
+
+class UnreadableValue(DataError):
+    """A value in a column that should be, or mostly is, numbers or dates."""
+
+    def __init__(self, called: str, value: object, row: int, role: Role) -> None:
+        ValueError.__init__(self, called, str(value), row, role)
+
+    def __str__(self) -> str:
+        called, value, row, role = self.args
+        if role == "number":
+            return f"{called} must hold real numbers, but has {quote(value)} at row {row}"
+        return (
+            f"{called} mixes numbers and text: it has {quote(value)} at row {row}, which is not "
+            "plainly a number or an ISO date. Convert the column, make such values missing, or "
+            "use C() in a formula to treat every value as a category"
+        )
+
+    def placed(self, column: str, first_row: int) -> DataError:
+        """The same for a table's column, whose rows count from `first_row`."""
+        called, value, row, role = self.args
+        error = DataError(str(UnreadableValue(called, value, first_row + row, role)))
+        error.column = column
+        return error
 
 
 def is_instance(value: object, module: str, *names: str) -> TypeGuard[Any]:
@@ -45,17 +75,52 @@ def is_missing(value: object) -> bool:
         return True
 
 
+def plain_value(value: object) -> object:
+    """A label's value in the one type that all libraries agree on."""
+    if isinstance(value, float | np.floating | decimal.Decimal):
+        return _plain_number(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        is_date = value.dtype.kind == "M" and np.datetime_data(value.dtype)[0] in "YMWD"
+        return value.astype(f"{value.dtype.kind}8[{'D' if is_date else 'us'}]").item()
+    if isinstance(value, datetime.timedelta):
+        return datetime.timedelta(value.days, value.seconds, value.microseconds)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _plain_number(value: "float | np.floating[Any] | decimal.Decimal") -> object:
+    number = float(value)
+    if isinstance(value, decimal.Decimal) and decimal.Decimal(repr(number)) != value:
+        return value
+    # Libraries widen a float32 at will, so its 0.1 may come as 0.10000000149011612.
+    if not number.is_integer() and len(repr(abs(number))) > _SHORT_DECIMAL:
+        if abs(number) < 1e38 and float(narrow := np.float32(number)) == number:
+            return float(str(narrow))
+    return number
+
+
 def label_of(value: object) -> str:
     """One spelling per level, so that 2 and 2.0 are the same."""
     if isinstance(value, str):
-        return str(value)
-    if isinstance(value, float | np.floating | decimal.Decimal) and float(value).is_integer():
-        return str(int(value)) if abs(float(value)) < 1e18 else str(value)
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]").item()
+        if value[4:5] != "-" or not _TIMESTAMP.fullmatch(value):
+            return str(value)
+        with contextlib.suppress(ValueError):
+            value = datetime.datetime.fromisoformat(value)
+    value = plain_value(value)
+    if (
+        isinstance(value, float | decimal.Decimal)
+        and abs(float(value)) < 1e18
+        and value == int(value)
+    ):
+        return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def canonical_label(label: str) -> str:
+    """The label of the value that another label may have been written for."""
+    is_long_decimal = len(label) > _SHORT_DECIMAL and re.fullmatch(r"-?\d+\.\d+(e-\d+)?", label)
+    return label_of(float(label) if is_long_decimal else label)
 
 
 def number_of(value: object) -> float | None:
@@ -74,6 +139,8 @@ def number_of(value: object) -> float | None:
             return float(value)
         except OverflowError:
             return math.inf
+    if is_instance(value, "pandas", "Period"):
+        value = value.start_time
     if isinstance(value, datetime.datetime):
         return (value - _EPOCH.replace(tzinfo=value.tzinfo and datetime.UTC)) / _DAY
     if isinstance(value, datetime.date):
@@ -93,10 +160,11 @@ def make_labels(codes: Array, values: Sequence[object], order: Order | None = No
     """Labels from codes into distinct values, some of which may share a spelling or be missing."""
     codes = codes.astype(np.int32, copy=False)
     kinds = set(map(type, values))
-    if kinds <= {str}:
+    if kinds <= {str} and not any(value[4:5] == "-" for value in cast(list[str], values)):
         return Labels(codes, cast(list[str], list(values)), order or "text")
     if kinds == {int}:
         return Labels(codes, list(map(str, values)), order or "number", values)
+    values = [None if is_missing(value) else plain_value(value) for value in values]
     known: dict[str, int] = {}
     new = [-1 if is_missing(v) else known.setdefault(label_of(v), len(known)) for v in values]
     is_numeric = all(
@@ -108,75 +176,43 @@ def make_labels(codes: Array, values: Sequence[object], order: Order | None = No
     return Labels(Labels(codes, [], order).recoded(new), list(known), order, [*originals.values()])
 
 
-def from_distinct(codes: Array, values: Sequence[object], name: str, role: Role) -> Array | Labels:
-    """A column of Python objects, given as codes into its distinct values."""
-    if role == "label":
-        return make_labels(codes, values)
-
-    def first_place(code: int) -> str:
-        return f"{quote(values[code])} at row {np.argmax(codes == code)}"
-
-    numeric = []
-    for code, value in enumerate(values):
-        if (number := math.nan if is_missing(value) else number_of(value)) is None:
-            is_mixed = any(type(v) in (int, float) and v == v for v in values)
-            if role == "number" or isinstance(value, complex):
-                raise DataError(f"{name} must hold real numbers, but has {first_place(code)}")
-            if is_mixed:
-                raise DataError(
-                    f"{name} mixes numbers and text: it has {first_place(code)}. Make such values "
-                    "missing, or use C() in a formula to treat every value as a category"
-                )
-            return make_labels(codes, values)
-        numeric.append(number)
-    return np.array([*numeric, math.nan]).take(codes)
-
-
-def _compact_integer_labels(array: Array) -> Labels:
-    """Integers in a short range are coded by counting, which needs no sort."""
-    low = array.min()
-    offsets = array - (low if array.itemsize == 8 else np.int64(low))
-    offsets = offsets.astype(np.intp, copy=False)
-    is_present = np.bincount(offsets) > 0
-    values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
-    return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
-
-
-def from_numpy(array: Array, name: str, role: Role) -> Array | Labels:
-    """One column, as numbers (with no copy where they already are) or as labels."""
-    kind = array.dtype.kind
-    if role == "raw":
-        return array
-    if isinstance(array, np.ma.MaskedArray):
-        if not np.ma.is_masked(array):
-            return from_numpy(array.data, name, role)
-        if kind in "fiub":
-            return from_numpy(np.where(array.mask, np.nan, array.data), name, role)
-    elif kind == "c":
-        raise DataError(f"{name} holds complex numbers; lineal fits real ones")
-    elif kind in "fiubMm" and role != "label":
-        if kind in "Mm":
-            return days(array)
-        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
-    elif kind in "iu" and array.size and int(array.max()) - int(array.min()) < 4 * array.size:
-        return _compact_integer_labels(array)
-    elif kind in "fiubM":
-        distinct, codes = np.unique(array, return_inverse=True)
-        return make_labels(codes, list(distinct) if kind in "fM" else distinct.tolist())
-    known: dict[object, int] = {}
-    try:
-        indices = [known.setdefault(value, len(known)) for value in array.tolist()]
-    except TypeError:
-        raise DataError(f"{name} must hold single numbers or labels, not collections") from None
-    return from_distinct(np.array(indices, np.int32), list(known), name, role)
-
-
 def as_array(values: object, name: str) -> Array:
     """Any array-like as NumPy holds it. A list of mixed values keeps them as they are."""
     if isinstance(values, np.ndarray):
         return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    if isinstance(values, list | tuple):
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values))):
+            return as_objects(values)
     try:
         array = np.asarray(values)
     except ValueError:
         raise DataError(f"the rows of {name} differ in length") from None
-    return np.asarray(values, object) if array.dtype.kind in "US" else array
+    is_altered = array.dtype.kind in "US" or (array.dtype.kind == "f" and _has_long_integers(array))
+    return as_objects(values) if is_altered and isinstance(values, list | tuple | str) else array
+
+
+def _has_long_integers(array: Array) -> bool:
+    """Beside a NaN, identifiers become floats, which may be too short for them."""
+    return bool((np.abs(array) > 2.0**53).any())
+
+
+def as_objects(values: object) -> Array:
+    """Each value as itself, where NumPy's own cast would drop masks and the units of times."""
+    if isinstance(values, list | tuple) and any(isinstance(own, np.ndarray) for own in values):
+        return np.array([as_objects(item).tolist() for item in values], object)
+    if not isinstance(values, np.ndarray):
+        return np.asarray(values, object)
+    plain = np.ma.getdata(values)
+    objects = np.fromiter(plain.flat, object, plain.size).reshape(plain.shape)
+    objects[np.ma.getmaskarray(values)] = None
+    return objects
+
+
+def encode_text(series: "pl.Series") -> tuple[Array, list[str]]:
+    """A Polars column of text as codes into its distinct values, with -1 for null."""
+    import polars as pl
+
+    categories = pl.Categories.random()
+    codes = series.cast(pl.Categorical(categories))
+    physical = codes.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return physical, categories.to_series().to_list()[: physical.max(initial=-1) + 1]

@@ -11,15 +11,14 @@ import polars as pl
 from lineal.common import Array
 from lineal.errors import DataError, Message, option
 from lineal.sources.batch import Labels, Role
-from lineal.sources.columns import encode_text
 from lineal.sources.csv import spelling
-from lineal.sources.csv.layout import Layout
 from lineal.sources.csv.options import CsvOptions
-from lineal.sources.values import label_of, make_labels, number_of
+from lineal.sources.values import encode_text, label_of, make_labels, number_of
 from lineal.text import quote
 
 Locate = Callable[[int], str]
 _SAMPLE = 1000
+_NO_OPTIONS = CsvOptions(None, None, None, None, None, None, None)
 _WHICH_MARK = Message(
     "which could have a decimal mark or a thousands mark. Say which is the decimal mark: ",
     *(option("decimal", '"."'), " or ", option("decimal", '","')),
@@ -33,13 +32,20 @@ _WHICH_FORM = Message(
 class ColumnParser:
     """Reads one column in one role, block after block. Its first values settle its kind."""
 
-    def __init__(self, name: str, role: Role, layout: Layout, options: CsvOptions) -> None:
+    def __init__(
+        self,
+        name: str,
+        role: Role,
+        decimal: str | None,
+        point_may_group: bool = False,
+        options: CsvOptions = _NO_OPTIONS,
+    ) -> None:
         self._name = name
         self._role = role
         self._options = options
-        self._point_may_group = layout.point_may_group and not options.decimal
+        self._point_may_group = point_may_group and not options.decimal
         self._na = frozenset(options.na or ())
-        self.decimal = options.decimal or layout.decimal
+        self.decimal = options.decimal or decimal
         self.kind: str | None = "text" if role == "raw" else None
         self._gaps: frozenset[str] = frozenset()  # the spellings of missing met so far
         self._needs_repair = bool(self._na) or self._point_may_group

@@ -87,7 +87,8 @@ class _BlockParser:
     def __init__(self, layout: Layout, fields: dict[Request, int], options: CsvOptions) -> None:
         self._layout = layout
         self._fields = fields
-        self._parsers = {request: ColumnParser(*request, layout, options) for request in fields}
+        marks = layout.decimal, layout.point_may_group
+        self._parsers = {request: ColumnParser(*request, *marks, options) for request in fields}
         for request, parser in self._parsers.items():
             parser.settle_kind(row[fields[request]] for row in layout.sample)
         self._failures = 0
@@ -164,9 +165,22 @@ class CsvSource(Source):
         # A column with no name holds the row labels that pandas and R write.
         return [name for name in self._header if name]
 
+    @lazy
+    def _known(self) -> set[str]:
+        return set(self._header)
+
     def find(self, name: str) -> str | None:
+        if name in self._known:
+            return name
         fields = _fields_called(name, self._header)
         return self._header[fields[0]] if fields else None
+
+    def files(self) -> list[str | int]:
+        if isinstance(self.path, str):
+            return [self.path]
+        with contextlib.suppress(AttributeError, OSError, ValueError):  # it is not on a disk
+            return [self.path.fileno()]
+        return []
 
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
         if not self.is_repeatable and not (self._header and self._unread):
