@@ -10,7 +10,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Vector
 from lineal.errors import DataError, check_whole, warn
-from lineal.sources import check_aligned, read_column
+from lineal.sources import check_aligned, common_index, read_column
 
 __all__ = ["adj_r2", "mae", "mape", "mse", "r2", "rmse", "rss", "tss"]
 
@@ -49,6 +49,10 @@ class ErrorSums(NamedTuple):
         total = ErrorSums(*(a + b for a, b in zip(self, other)))
         return total._replace(mean=float(mean), tss=float(squares))
 
+    def rmse(self) -> float:
+        """The root of the mean squared error."""
+        return math.sqrt(self.rss / self.weight) if self.weight else math.nan
+
     def mae(self) -> float:
         """The mean absolute error."""
         return self.absolute / self.weight if self.weight else math.nan
@@ -68,6 +72,7 @@ def _sums(
     given = {"y_true": y_true, "y_pred": y_pred} | ({} if weights is None else {"weights": weights})
     columns = {name: read_column(values, name, "number") for name, values in given.items()}
     check_aligned(columns)
+    common_index(given)
     truth, predicted, scales = columns["y_true"], columns["y_pred"], columns.get("weights")
     if scales is not None and scales.min(initial=1) <= 0:
         if (scales < 0).any():
@@ -166,7 +171,7 @@ def rmse(y_true: Vector, y_pred: Vector, weights: Vector | None = None) -> float
     >>> lineal.metrics.rmse([1, 2, 4, 5], [1, 2, 4, 7])
     1.0
     """
-    return math.sqrt(mse(y_true, y_pred, weights))
+    return _sums(y_true, y_pred, weights).rmse()
 
 
 def rss(y_true: Vector, y_pred: Vector, weights: Vector | None = None) -> float:

@@ -1,5 +1,7 @@
 """What users pass as `(X, y)`, `(formula, data)` or new rows, as a source and a formula."""
 
+from typing import Any
+
 import numpy as np
 
 from lineal.design.one_row import is_named_row
@@ -7,9 +9,9 @@ from lineal.errors import DataError, FormulaError, check_whole
 from lineal.formula import Formula, matrix_formula, parse_formula
 from lineal.formula.formula import table_formula
 from lineal.sources import Source, TableSource, is_source, is_table, open_source, read_column
-from lineal.sources.alignment import check_aligned, is_indexed
+from lineal.sources.alignment import common_index, is_indexed
 from lineal.sources.arrays import MatrixSource, SparseSource, as_matrix
-from lineal.sources.values import as_array, is_sparse
+from lineal.sources.values import as_array, as_objects, is_sparse
 from lineal.text import quote_all
 
 
@@ -31,34 +33,27 @@ def open_model(
     response = name if name and isinstance(name, str) else "y"
     while response in names:
         response += "_"
-    _check_indexes(X, y)
     degree = check_whole("degree", degree, 1)
     formula = table_formula(tuple(names), response, bool(intercept), degree)
     return TableSource(X, {response: y}), formula
 
 
-def _check_indexes(X: object, y: object) -> None:
-    if is_indexed(X) and is_indexed(y):
-        check_aligned({"X": X, "y": y})
-
-
-def _matrix_source(X: object, y: object) -> MatrixSource:
+def _matrix_source(X: object, y: object, given: object = None) -> MatrixSource:
+    """`given` is what X was made from, if that is something else."""
     response = None if y is None else read_column(y, "y", "number")
-    if type(X) is not np.ndarray:
-        if is_sparse(X):
-            return SparseSource(X, response)
-        if is_source(X):
-            raise DataError("a file, a query or a stream needs a formula, as in ('y ~ .', data)")
-        _check_indexes(X, y)
-    return MatrixSource(as_matrix(X), response)
+    if type(X) is not np.ndarray and is_source(X):
+        raise DataError("a file, a query or a stream needs a formula, as in ('y ~ .', data)")
+    is_dense = type(X) is np.ndarray or not is_sparse(X)
+    source = MatrixSource(as_matrix(X), response) if is_dense else SparseSource(X, response)
+    source.index = common_index({"X": X if given is None else given, "y": y})
+    return source
 
 
 def open_new_rows(formula: Formula, data: object, y: object = None) -> Source:
     """Other rows for a fitted formula. Named columns match by name, and a matrix by position."""
     extra = {} if y is None else {formula.response.inputs[0]: y}
-    width = formula.matrix_width
+    width, given = formula.matrix_width, data
     if is_table(data):
-        _check_indexes(data, y)
         table = TableSource(data, extra)
         if width is None or set(formula.inputs) <= set(table.names()):
             return table
@@ -71,19 +66,29 @@ def open_new_rows(formula: Formula, data: object, y: object = None) -> Source:
     if is_sparse(data):
         matrix = data
     elif width is None:  # as objects, so that labels in a list stay labels and numbers numbers
-        matrix = np.asarray(data, None if isinstance(data, np.ndarray) else object)
+        matrix = as_array(data, "X") if isinstance(data, np.ndarray) else as_objects(data)
     else:
         matrix = as_matrix(data)
-    if not is_sparse(data) and np.ndim(data) < 2:  # type: ignore[arg-type]
+    if not is_sparse(data) and _is_flat(data):
         matrix = matrix.reshape((-1, 1) if needed == 1 else (1, -1))
     if width is not None and matrix.shape[1] == width:
-        return _matrix_source(matrix, y)
+        return _matrix_source(matrix, y, given)
     if matrix.ndim != 2 or matrix.shape[1] != len(formula.inputs) or is_sparse(data):
         raise DataError(
             f"the model needs {needed} columns ({quote_all(formula.inputs)}), but the data has "
             f"shape {matrix.shape}"
         )
+    if is_indexed(data):  # a Series, which as a column has its own type and row labels
+        if needed == 1:
+            return TableSource({formula.inputs[0]: data}, extra)
+        if is_named_row(data):
+            return TableSource({name: [value] for name, value in dict(data).items()}, extra)
     return TableSource(dict(zip(formula.inputs, matrix.T)), extra)
+
+
+def _is_flat(data: Any) -> bool:
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    return np.ndim(data) < 2 if first is None else np.ndim(first) == 0
 
 
 def one_row_as_batch(row: object) -> object:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side
 from lineal.errors import check_whole
-from lineal.sources import Batch, Labels, Role, read_column
+from lineal.sources import Batch, Labels, Role, common_index, read_column
+from lineal.sources.alignment import check_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Dealing(NamedTuple):
@@ -19,6 +23,7 @@ class Dealing(NamedTuple):
     seed: int
     first_row: int = 0  # the number of rows that were dealt before this source's
     max_width: float = np.inf  # a design with more columns is not split
+    is_default: bool = False  # the user named no number
 
     @classmethod
     def checked(cls, num_folds: object, seed: int) -> Dealing:
@@ -32,24 +37,60 @@ class Dealing(NamedTuple):
         return Labels(codes, list(map(str, range(self.num_folds))), "number")
 
 
+class Singling(NamedTuple):
+    """A fold for each of some rows, named by its number, and the fold `REST` for all others."""
+
+    rows: Array  # sorted
+
+    def of(self, batch: Batch) -> Labels:
+        """Each row's fold."""
+        own = self.rows[(self.rows >= batch.start) & (self.rows < batch.start + batch.count)]
+        codes = np.zeros(batch.count, np.int32)
+        codes[own - batch.start] = np.arange(1, len(own) + 1)
+        return Labels(codes, [REST, *map(str, own.tolist())], "text")
+
+
+REST = "rest"
+FoldRule = Dealing | Singling  # folds that go by the rows' places
+
+
 class Roles(NamedTuple):
     """Each is a column's name, or values for all the rows."""
 
     weights: str | Array | None = None
     counts: str | Array | None = None
     clusters: str | Labels | None = None
-    folds: str | Labels | Dealing | None = None
+    folds: str | Labels | FoldRule | None = None
     keys: tuple[str, ...] = ()  # of the groups that are fitted apart
+    indexes: tuple[tuple[str, pd.Index], ...] = ()  # the row labels that pandas values came with
 
     def with_given(self, **given: Side | Dealing) -> Roles:
         """With some roles as a user passed them. None leaves a role as it is."""
-        changes: dict[str, Any] = {}
+        roles = self
         for role, side in given.items():
-            if isinstance(side, str | Dealing):
-                changes[role] = side
-            elif side is not None:
-                changes[role] = read_column(side, role, _form(role))
-        return self._replace(**changes) if changes else self
+            if side is not None:
+                is_named = isinstance(side, str | Dealing)
+                change: dict[str, Any] = {
+                    role: side if is_named else read_column(side, role, _form(role))
+                }
+                roles = roles._replace(**change).with_labels_of(role, side)
+        return roles
+
+    def with_labels_of(self, name: str, values: object) -> Roles:
+        """Holding the rows to the labels of `values`, if it has any."""
+        if (index := common_index({name: values})) is None:
+            return self
+        for other_name, other in self.indexes[:1]:
+            check_labels(other_name, other, name, index)
+        return self._replace(indexes=(*self.indexes, (name, index)))
+
+    def has_arrays(self) -> bool:
+        """Whether some values are matched to the rows by position."""
+        return any(not isinstance(given, str) for _, given, _ in self.sides())
+
+    def has_fold_rule(self) -> bool:
+        """Whether the folds go by the rows' places."""
+        return isinstance(self.folds, FoldRule)
 
     def sides(self) -> list[tuple[str, str | Array | Labels, Role]]:
         """Each role that takes values from the user, what was given for it, and how to read it."""
@@ -79,6 +120,8 @@ def _form(role: str) -> Role:
 def choose_folds(folds: int | Side, seed: int) -> Side | Dealing:
     """A number of folds is dealt. Anything else gives each row's fold."""
     check_whole("seed", seed, 0)
-    if isinstance(folds, str) or np.ndim(folds) > 0:  # type: ignore[arg-type]
+    if folds is None:
+        return Dealing(10, seed, is_default=True)
+    if isinstance(folds, str) or np.ndim(folds) > 0:
         return folds
     return Dealing.checked(folds, seed)

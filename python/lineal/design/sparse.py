@@ -30,7 +30,7 @@ class SparseMatrix(DesignMatrix):
     def read(cls, data: ModelData, source: SparseSource) -> SparseMatrix:
         """The used rows of a source, with no copy if all of them are."""
         stored = source.matrix
-        raw = matrix_batch(np.empty((stored.shape[0], 0)), source.response)
+        raw = matrix_batch(np.empty((stored.shape[0], 0)), source.response, source.index)
         data.check_sides(raw.count)
         batch = data.read(raw)
         inputs = dict(batch.inputs)
