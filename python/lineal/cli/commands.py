@@ -141,8 +141,10 @@ def predict(
       lineal predict model.json new.csv --keep id --interval -o predictions.csv
     """
     import lineal
+    from lineal.sources import refuse_overwriting
 
     loaded = lineal.load(model)
+    refuse_overwriting(lineal.csv(model), out, "--out")
     (loaded if isinstance(loaded, lineal.Fit) else loaded.fit()).predict_to(
         lineal.csv(file, **csv),
         sys.stdout.buffer if out in (None, "-") else out,

@@ -13,7 +13,7 @@ import lineal
 from lineal.cli.output import print_fit
 from lineal.errors import option
 from lineal.formula.functions.base import FUNCTIONS
-from lineal.sources.output import is_same_file
+from lineal.sources.output import refuse_overwriting
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
 _SOLVER = ("tol", "max_iter")
@@ -61,8 +61,7 @@ def run_fit(
     if foreign := own.keys() - set(_OWN_FLAGS[model]):
         raise ValueError(f"{option(min(foreign)).command_line} does not apply to --model {model}")
     for flag, path in (("--save", save), ("--report", report)):
-        if is_same_file(file, path):
-            raise ValueError(f"{flag} would overwrite the data")
+        refuse_overwriting(lineal.csv(file, **csv), path, flag)
     if report:  # a missing extra is reported before the work, not after
         importlib.import_module("lineal.report")
     wants_checks, function = own.pop("check", False), getattr(lineal, model)
@@ -81,7 +80,9 @@ def run_fit(
             validation = lineal.cross_validate(
                 formula, data, folds=cv, model=function, seed=seed, **keywords
             )
-        test = None if test_size is None else fit.evaluate(held_out, unseen="nan")
+        test = None
+        if test_size is not None:
+            test = fit.evaluate(held_out, weights=shared["weights"], unseen="nan")
         if save:
             fit.save(save)
         if report:

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import gzip
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import IO, TYPE_CHECKING
 
 from lineal.common import Array, FilePath, Table
-from lineal.text import printable
+from lineal.errors import DataError
+from lineal.sources.opening import open_source
+from lineal.sources.source import Source
+from lineal.text import quote
 
 if TYPE_CHECKING:
     import pandas as pd
-    import polars as pl
-
-# A spreadsheet runs a cell that starts with one of these, unless it is a number.
-_FORMULA_START = r"^[=+\-@\t\r]"
-_SIGNED_NUMBER = r"^[-+][\d.,]*(?:[eE][-+]?\d+)?$"
 
 
 def make_table(
@@ -43,12 +39,29 @@ def make_table(
     return pd.DataFrame(whole, index=index, copy=False) if as_pandas else pl.DataFrame(whole)
 
 
-def is_same_file(data: object, out: object) -> bool:
-    """Whether writing to `out` would overwrite the file that `data` reads."""
-    path = getattr(data, "path", data)
-    if not isinstance(path, str | os.PathLike) or not isinstance(out, str | os.PathLike):
-        return False
-    return os.path.isfile(path) and os.path.isfile(out) and os.path.samefile(path, out)
+def refuse_overwriting(
+    source: Source, out: object, work: str, results: Collection[str] = ()
+) -> None:
+    """Refuse to write to a file that the source reads. `results` are the columns to be written."""
+    if not isinstance(out, str | os.PathLike) or not os.path.isfile(os.path.expanduser(out)):
+        return
+    target, files = os.stat(os.path.expanduser(out)), source.files()
+    for file in files or ():
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.stat(file), target):
+                raise DataError(f"{work} would overwrite the data; write to another file")
+    if files is not None:
+        return
+    # A query or an iterator does not say what it reads, so the file is judged by its columns.
+    try:
+        names = set(open_source(out).names())
+    except DataError:
+        return
+    if not names.isdisjoint(source.names()) and names.isdisjoint(results):
+        raise DataError(
+            f"{work} would overwrite {quote(out)}, which has the columns of the data and may be "
+            "what it is read from. Write to another file, or delete that one first"
+        )
 
 
 @contextlib.contextmanager
@@ -74,59 +87,3 @@ def atomic_file(path: FilePath) -> Iterator[IO[bytes]]:
         if isinstance(error, OSError) and error.filename == temporary:
             error.filename = os.fspath(path)
         raise
-
-
-def write_frames(frames: Iterator[pl.DataFrame], out: FilePath | IO[bytes]) -> None:
-    """Write Polars frames as one file, in the format that its name shows."""
-    if not isinstance(out, str | os.PathLike):
-        return _write_csv(frames, out)
-    name = os.fspath(out).lower()
-    with atomic_file(out) as file:
-        if name.endswith((".parquet", ".pq")):
-            return _write_parquet(frames, file)
-        return _write_csv(frames, file, "\t" if ".tsv" in name[-7:] else ",", name.endswith(".gz"))
-
-
-def _write_csv(
-    frames: Iterator[pl.DataFrame], file: IO[bytes], separator: str = ",", compressed: bool = False
-) -> None:
-    """Text stays text in a spreadsheet."""
-    import polars as pl
-
-    def defused(series: pl.Series) -> pl.Series:
-        if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return series
-        text = series.cast(pl.String)
-        if file.isatty():
-            text = pl.Series([cell and printable(cell) for cell in text], dtype=pl.String)
-        is_formula = text.str.contains(_FORMULA_START) & ~text.str.contains(_SIGNED_NUMBER)
-        return ("'" + text).zip_with(is_formula.fill_null(False), text)
-
-    for number, frame in enumerate(frames):
-        names = defused(pl.Series(frame.columns))
-        safe = pl.DataFrame({name: defused(series) for name, series in zip(names, frame)})
-        text = safe.write_csv(include_header=number == 0, separator=separator)
-        if safe.width == 1:  # most readers would skip an empty line, and so lose its row
-            text = re.sub(r"(?m)^\n", "NaN\n", text) if safe.to_series().has_nulls() else text
-        rest = memoryview(gzip.compress(text.encode(), 3) if compressed else text.encode())
-        while rest:  # an unbuffered pipe may take only a part
-            rest = rest[file.write(rest) :]
-
-
-def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
-    from polars.io.plugins import register_io_source
-
-    first = next(frames)
-    failures: list[BaseException] = []
-
-    def stream(*_: object) -> Iterator[pl.DataFrame]:
-        yield first
-        try:
-            for frame in frames:
-                yield frame.cast(first.schema)
-        except BaseException as failure:  # Polars would hide its type
-            failures.append(failure)
-
-    register_io_source(stream, schema=first.schema).sink_parquet(file)
-    if failures:
-        raise failures[0]
