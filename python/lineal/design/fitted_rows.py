@@ -11,7 +11,7 @@ from lineal.design.batch import DesignBatch, RowCounts
 from lineal.design.matrix import Moments, weighted_norm
 from lineal.design.model_data import ModelData
 from lineal.design.predictor import LinearPredictor
-from lineal.errors import DataError
+from lineal.sources.checksums import changed_rows
 
 
 class Totals(NamedTuple):
@@ -21,6 +21,7 @@ class Totals(NamedTuple):
     residual_norm: float
     total_norm: float
     rounding: float  # a bound on the norm of the rounding error in the residuals
+    weight: float  # of all the rows
 
     @staticmethod
     def rounding_of(predictor: LinearPredictor, moments: Moments) -> float:
@@ -36,6 +37,10 @@ class FittedRows(NamedTuple):
     data: ModelData
     predictor: LinearPredictor
     totals: Totals
+
+    def in_order(self) -> "FittedRows":
+        """For work that goes wrong unless the rows come in the order that they were fitted in."""
+        return self._replace(data=self.data._replace(needs_order=True))
 
     def reduce(self, step: Callable[[DesignBatch, Array], T], merge: Callable[[T, T], T]) -> T:
         """One pass, in which `step` gets each batch and its residuals, which it may overwrite."""
@@ -59,8 +64,10 @@ class FittedRows(NamedTuple):
             )
         else:
             return result
-        raise DataError(f"these rows are no longer those that were fitted: {problem}")
+        raise changed_rows(problem)
 
     def collect(self, step: Callable[[DesignBatch, Array], T]) -> list[T]:
         """One pass, with a result for each batch."""
-        return self.reduce(lambda batch, residuals: [step(batch, residuals)], list.__add__)
+        return self.in_order().reduce(
+            lambda batch, residuals: [step(batch, residuals)], list.__add__
+        )

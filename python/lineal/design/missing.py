@@ -43,7 +43,8 @@ def without_zero_weights(batch: DesignBatch) -> DesignBatch:
         if values is not None and not values.min(initial=1) > 0:
             if (values < 0).any():
                 _refuse(batch, f"{role} has a negative value", values < 0)
-            batch = batch.without(values == 0)
+            if batch.response:  # a row that would not count can still be predicted
+                batch = batch.without(values == 0)
     return batch
 
 

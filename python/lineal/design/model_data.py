@@ -1,30 +1,29 @@
 """A source, a formula and the roles of other columns: one model's rows, and passes over them."""
 
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineal.common import Array, T
+from lineal.common import T
 from lineal.design.batch import DesignBatch, Input
+from lineal.design.dependence import Dependence
 from lineal.design.design import Design
 from lineal.design.missing import without_gaps, without_zero_weights
-from lineal.design.roles import NO_ROLES, Dealing, Roles
+from lineal.design.roles import NO_ROLES, FoldRule, Roles
 from lineal.errors import DataError
 from lineal.formula import Formula, Product, Scope, Variable
 from lineal.formula.learning import learn
 from lineal.sources import Batch, Labels, NoRows, Request, Source, check_aligned
+from lineal.sources.alignment import check_labels
 from lineal.sources.arrays import RESPONSE
-
-
-def leading_bytes(response: Array) -> bytes:
-    """The first values of a response, as `ModelData.first_responses` holds them."""
-    return response[:32].tobytes()
+from lineal.sources.checksums import Checksums, Witness
 
 
 class ModelData(NamedTuple):
-    """Immutable, but for `first_responses`. Every pass over a model's rows starts here."""
+    """Immutable, but for its `witness`. Every pass over a model's rows starts here."""
 
     source: Source
     formula: Formula  # whose columns decide which rows are used
@@ -35,7 +34,10 @@ class ModelData(NamedTuple):
     design: Design | None = None  # once the levels are known. It may be a sub-model
     has_response: bool = True
     skips_unseen: bool = False
-    first_responses: list[bytes] | None = None  # the first pass notes them, for later ones
+    dependence: Dependence | None = None  # of the fit that new rows are screened for
+    witness: Witness | None = None  # holds later passes to the rows of the first
+    needs_order: bool = False  # the pass goes wrong if the rows come in another order than before
+    needs_start: bool = False  # it uses the rows' places in the source
 
     def prepared(self) -> "ModelData":
         """Checked against its source, and with what the formula must learn from it."""
@@ -48,7 +50,7 @@ class ModelData(NamedTuple):
         if formula.learners:
             formula = learn(formula, source, self.roles.counts, self.progress)
         threads = self.threads or int(source.is_distributed)  # Dask runs one task per core
-        return self._replace(formula=formula, threads=threads, first_responses=[])
+        return self._replace(formula=formula, threads=threads, witness=Witness())
 
     def without_rows(self) -> "ModelData":
         """Only how the rows were chosen."""
@@ -101,8 +103,16 @@ class ModelData(NamedTuple):
             column = raw.side_column(given, role, form)
             roles[role] = (*roles[role], column) if role == "keys" else column
             is_column = isinstance(given, str)
-            inputs[str(given) if is_column else role] = Input(column, True, is_column)
-        if isinstance(self.roles.folds, Dealing):
+            # A new row with no weight can still be predicted.
+            inputs.setdefault(
+                name := str(given) if is_column else role, Input(column, False, is_column)
+            )
+            if self.has_response:
+                inputs[name] = Input(column, True, is_column)
+        for role, index in self.roles.indexes if raw.index is not None else ():
+            own = index if len(index) == raw.count else index[raw.start : raw.start + raw.count]
+            check_labels("the data", raw.index, role, own)
+        if isinstance(self.roles.folds, FoldRule):
             roles["folds"] = self.roles.folds.of(raw)
 
         batch = DesignBatch(raw, formula, matrix, values, response, inputs, self.threads, **roles)
@@ -111,22 +121,12 @@ class ModelData(NamedTuple):
         labels = [own.values for own in inputs.values() if isinstance(own.values, Labels)]
         if matrix is None or self.drops_missing or any(map(Labels.has_gaps, labels)):
             batch = without_gaps(batch, self.drops_missing)
-        self._check_order(batch)
-        return self.design.encode(batch, self.skips_unseen) if self.design else batch
-
-    def _check_order(self, batch: DesignBatch) -> None:
-        """Sums cannot show that rows were reordered between passes, but the first rows can."""
-        if self.first_responses is None or batch.raw.start or not batch.response:
-            return
-        first = leading_bytes(batch.response[0])
-        if first and not self.first_responses:
-            self.first_responses.append(first)
-        earlier = b"".join(self.first_responses)
-        if not (first.startswith(earlier) or earlier.startswith(first)):
-            cause = "their order or values differ"
-            if not self.source.has_stable_order:
-                cause += ". A query may give its rows in any order, so sort it or collect it"
-            raise DataError(f"these rows are no longer those that were fitted: {cause}")
+        if self.design is None:
+            return batch
+        batch = self.design.encode(batch, self.skips_unseen)
+        if self.dependence is None:
+            return batch
+        return self.dependence.screen(batch, self.design, self.skips_unseen)
 
     def check_sides(self, count: int) -> None:
         """Refuse weights or the like that are not as many as the rows."""
@@ -134,20 +134,50 @@ class ModelData(NamedTuple):
             if not isinstance(given, str):
                 check_aligned({"the data": range(count), role: given})
 
+    def _goes_by_order(self) -> bool:
+        return self.needs_order or self.roles.has_arrays() or self.roles.has_fold_rule()
+
+    def _stream_witness(self) -> Witness | None:
+        """The witness, if this pass must take checksums for it."""
+        source, witness = self.source, self.witness
+        if witness is None or source.in_memory or not source.is_repeatable:
+            return None
+        if self.roles.has_arrays() and not source.has_stable_order and witness.num_rows is None:
+            # Arrays are matched to rows by position, and only two reads can show that this holds.
+            measure = functools.partial(Checksums.of, is_stable=False)
+            read = source.reduce(self._requests(), measure, Checksums.merge, self.progress)
+            witness.compare(read, source, needs_order=True)
+        return witness if self.has_response or witness.num_rows is not None else None
+
+    def _read_in_pass(self, raw: Batch) -> DesignBatch:
+        batch = self.read(raw)
+        if self.witness and self.source.in_memory and batch.response and not raw.start:
+            self.witness.compare_sample(batch.response[0], self._goes_by_order())
+        return batch
+
     def reduce(self, step: Callable[[DesignBatch], T], merge: Callable[[T, T], T]) -> T:
         """One pass: `step` on each batch, merged in order. With Dask, both run on the workers."""
-        reader, count = self, 0
-        if self.source.is_distributed:  # a worker needs no source, and sees no order
-            reader = self._replace(source=NoRows(), first_responses=None)
+        source, witness, reader = self.source, self._stream_witness(), self
+        is_watched, is_stable = witness is not None, source.has_stable_order
+        if source.is_distributed:  # a worker needs no source
+            reader = self._replace(source=NoRows(), witness=None)
 
-        def on_batch(raw: Batch) -> T:
-            nonlocal count
-            count += raw.count
-            return step(reader.read(raw))
+        def on_batch(raw: Batch) -> tuple[Checksums, T]:
+            read = Checksums.of(raw, is_stable) if is_watched else Checksums(raw.count, {})
+            return read, step(reader._read_in_pass(raw))
 
-        result = self.source.reduce(self._requests(), on_batch, merge, self.progress)
-        self.check_sides(count)
+        def merged(a: tuple[Checksums, T], b: tuple[Checksums, T]) -> tuple[Checksums, T]:
+            return a[0].merge(b[0]), merge(a[1], b[1])
+
+        needs_start = self.needs_start or self.roles.has_fold_rule()
+        read, result = source.reduce(self._requests(), on_batch, merged, self.progress, needs_start)
+        self._finish(read, witness)
         return result
+
+    def _finish(self, read: Checksums, witness: Witness | None) -> None:
+        if witness is not None:
+            witness.compare(read, self.source, self._goes_by_order())
+        self.check_sides(read.num_rows)
 
     def collect(self, step: Callable[[DesignBatch], T]) -> list[T]:
         """One pass, with a result for each batch."""
@@ -155,8 +185,11 @@ class ModelData(NamedTuple):
 
     def batches(self, extra: Sequence[Request] = ()) -> Iterator[DesignBatch]:
         """One pass in this process, for work that must go in order."""
-        count = 0
-        for raw in self.source.batches_with_progress([*self._requests(), *extra], self.progress):
-            count += raw.count
-            yield self.read(raw)
-        self.check_sides(count)
+        source, witness, read = self.source, self._stream_witness(), Checksums(0, {})
+        for raw in source.batches_with_progress([*self._requests(), *extra], self.progress):
+            own = (
+                Checksums.of(raw, source.has_stable_order) if witness else Checksums(raw.count, {})
+            )
+            read = read.merge(own)
+            yield self._read_in_pass(raw)
+        self._finish(read, witness)

@@ -7,7 +7,6 @@ import numpy as np
 from lineal import _core
 from lineal.common import Side
 from lineal.design import Design, ModelData
-from lineal.design.model_data import leading_bytes
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, matrix_formula
@@ -19,6 +18,7 @@ from lineal.results.model import LeastSquaresModel
 from lineal.results.with_errors import warn_aliased
 from lineal.solvers.least_squares import solve_least_squares
 from lineal.sources import MatrixSource, is_plain
+from lineal.sources.checksums import Witness, sample_of
 
 
 def ols(
@@ -121,8 +121,8 @@ def fit_arrays(
     solution = _core.fit(_core.Rows([matrix, y], count, None, None, num_threads), formula.intercept)
     if solution is None:
         return None
-    source, first = MatrixSource(matrix, y), [leading_bytes(y)]
-    data = ModelData(source, formula, threads=num_threads, first_responses=first)
+    source, witness = MatrixSource(matrix, y), Witness(sample_of(y))
+    data = ModelData(source, formula, threads=num_threads, witness=witness)
     return LeastSquaresModel(data, Estimate(Design.numeric(formula), solution))
 
 

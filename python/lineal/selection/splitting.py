@@ -11,8 +11,17 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Matrix
 from lineal.errors import DataError, check_number, check_whole, option
-from lineal.sources import Data, FilteredSource, is_source, is_table, open_source
+from lineal.sources import (
+    Data,
+    FilteredSource,
+    Witness,
+    common_index,
+    is_source,
+    is_table,
+    open_source,
+)
 from lineal.sources.alignment import count_rows, is_indexed
+from lineal.sources.opening import is_records
 from lineal.sources.values import is_instance, is_sparse
 
 _RUN = 64
@@ -20,7 +29,7 @@ _RUN = 64
 
 def take_rows(data: object, rows: Array) -> Any:
     """Some rows of any table, matrix or list, as the same kind of object."""
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not is_sparse(data):
         return {name: take_rows(column, rows) for name, column in data.items()}
     if isinstance(data, list | tuple | range):
         return [data[row] for row in rows.tolist()]
@@ -33,9 +42,16 @@ def take_rows(data: object, rows: Array) -> Any:
     return indexable[rows]
 
 
+def _is_stream(data: object) -> bool:
+    is_held = is_table(data) or isinstance(data, np.ndarray) or is_records(data)
+    return not is_held and is_source(data)
+
+
 def _common_length(parts: list[Any]) -> int:
     lengths = [
-        _common_length(list(part.values())) if isinstance(part, Mapping) else count_rows(part)
+        _common_length(list(part.values()))
+        if isinstance(part, Mapping) and is_table(part)
+        else count_rows(part)
         for part in parts
     ]
     if len(set(lengths)) != 1:
@@ -58,7 +74,8 @@ def train_test_split(*data: Matrix | Data, test_size: float = 0.2, seed: int = 0
     Returns
     -------
     list
-        Each argument's training part and then its test part. A file gives two lazy sources.
+        Each argument's training part and then its test part. A file, a query or a list of tables
+        gives two lazy sources.
 
     Examples
     --------
@@ -67,10 +84,12 @@ def train_test_split(*data: Matrix | Data, test_size: float = 0.2, seed: int = 0
     97
     """
     check_whole("seed", seed, 0, 2**32 - 1)
-    is_held = len(data) != 1 or is_table(data[0]) or isinstance(data[0], list | np.ndarray)
-    if not is_held and is_source(data[0]):
+    if any(map(_is_stream, data)):
+        if len(data) > 1:
+            raise DataError("a file, a query or a stream is split alone, with all its columns")
         return _split_stream(data[0], check_number("test_size", test_size, 0, 1, strict=True), seed)
     count = _common_length(list(data))
+    common_index({f"argument {number}": part for number, part in enumerate(data, 1)})
     if isinstance(test_size, int | np.integer):
         num_test = int(test_size)
     else:
@@ -94,7 +113,8 @@ def _split_stream(data: object, share: float, seed: int) -> list[Any]:
 
     source = open_source(data)
     source.require_repeatable("splitting")
+    witness = Witness()
     return [
-        FilteredSource(source, lambda batch: ~is_test(batch.start, batch.count)),
-        FilteredSource(source, lambda batch: is_test(batch.start, batch.count)),
+        FilteredSource(source, lambda batch: ~is_test(batch.start, batch.count), witness),
+        FilteredSource(source, lambda batch: is_test(batch.start, batch.count), witness),
     ]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from lineal.common import Cascade, T
 from lineal.sources.batch import Batch, Request, located
-from lineal.sources.frames import TableSource
+from lineal.sources.frames import TableSource, without_row_labels
 from lineal.sources.source import MissingColumn, Source, numbered
 
 if TYPE_CHECKING:
@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
 
 
-def _read(frame: "pd.DataFrame", number: int, requests: Sequence[Request]) -> Batch:
-    return located(TableSource(frame).batch(requests), 0, f" of partition {number}")
+def _read(frame: "pd.DataFrame", number: int, requests: Sequence[Request], start: int = 0) -> Batch:
+    batch = located(TableSource(frame).batch(requests), 0, f" of partition {number}")
+    batch.start = start
+    return batch
 
 
 class DaskSource(Source):
@@ -23,12 +25,13 @@ class DaskSource(Source):
 
     is_pandas = True
     is_distributed = True
+    has_stable_order = False  # a shuffle promises none
 
     def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame
 
     def names(self) -> list[str]:
-        return [str(name) for name in self.frame.columns]
+        return without_row_labels([str(name) for name in self.frame.columns], None)
 
     def _partitions(self, requests: Sequence[Request]) -> list["Delayed"]:
         wanted = {request.name for request in requests}
@@ -47,12 +50,17 @@ class DaskSource(Source):
         step: Callable[[Batch], T],
         merge: Callable[[T, T], T],
         progress: bool | None = None,
+        needs_start: bool = False,
     ) -> T:
-        from dask import delayed
+        from dask import compute, delayed
 
+        partitions = self._partitions(requests)
+        lengths = compute(*map(delayed(len), partitions)) if needs_start else [0] * len(partitions)
         # Wrapped, since Dask would otherwise look inside the results and arguments for tasks.
-        first = delayed(lambda frame, number: step(_read(frame, number, requests)))
+        first = delayed(lambda frame, number, start: step(_read(frame, number, requests, start)))
         cascade: Cascade[Delayed] = Cascade(delayed(lambda left, right: merge(left, right)))
-        for number, partition in enumerate(self._partitions(requests)):
-            cascade = cascade.pushed(first(partition, number))
+        start = 0
+        for number, (partition, length) in enumerate(zip(partitions, lengths)):
+            cascade = cascade.pushed(first(partition, number, start))
+            start += length
         return cascade.total().compute()

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import IO, Any, TypeGuard
 
 import numpy as np
@@ -15,25 +15,42 @@ from lineal.common import FilePath
 from lineal.errors import DataError
 from lineal.sources.chain import ChainSource
 from lineal.sources.csv.options import CsvOptions
-from lineal.sources.frames import LazySource, TableSource, is_table
+from lineal.sources.frames import TableSource, is_table
+from lineal.sources.queries import ArrowStream, DatasetSource, LazySource, ParquetSource
 from lineal.sources.source import Source
-from lineal.sources.values import is_instance
+from lineal.sources.values import is_instance, is_sparse
 from lineal.text import quote
+
+_FILE_NAME = re.compile(r"\.(?:csv|tsv|txt|gz|parquet|pq)$", re.IGNORECASE)
 
 
 def is_source(data: object) -> bool:
     """True for data with named columns, as opposed to a matrix or a row."""
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    if isinstance(data, list | tuple):
-        return bool(data) and (is_table(data[0]) or isinstance(data[0], os.PathLike | Source))
-    return (
-        is_table(data)
-        or isinstance(data, Source | str | os.PathLike)
-        or is_instance(data, "polars", "LazyFrame")
-        or is_instance(data, "dask.dataframe", "DataFrame")
-        or hasattr(data, "__next__")
-    )
+    if is_table(data) or isinstance(data, Source | str | os.PathLike) or _is_query(data):
+        return True
+    if hasattr(data, "__array__") or is_sparse(data):
+        return False
+    if not isinstance(data, Collection):
+        return isinstance(data, Iterable) or is_instance(data, "pyarrow.dataset", "Dataset")
+    first = next(iter(data), None)
+    if isinstance(first, str):  # which may be a path or a label
+        return all(isinstance(own, str) and _is_path(own) for own in data)
+    return is_table(first) or isinstance(first, Source | os.PathLike) or _is_query(first)
+
+
+def _is_path(text: str) -> bool:
+    return bool(_FILE_NAME.search(text)) or os.path.isfile(os.path.expanduser(text))
+
+
+def _is_query(data: object) -> bool:
+    """Whether an engine produces its rows on demand, in an order of its own choosing."""
+    if hasattr(type(data), "__arrow_c_stream__"):
+        is_column = is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series")
+        return not (is_table(data) or is_column or is_instance(data, "pyarrow", "ChunkedArray"))
+    is_lazy = is_instance(data, "polars", "LazyFrame")
+    return is_lazy or is_instance(data, "dask.dataframe", "DataFrame")
 
 
 def open_source(data: object) -> Source:
@@ -42,7 +59,7 @@ def open_source(data: object) -> Source:
         return data
     if is_table(data):
         return TableSource(data)
-    if isinstance(data, list) and data and _is_record(data[0]):
+    if is_records(data):
         names = dict.fromkeys(name for record in data for name in record)
         return TableSource({name: [record.get(name) for record in data] for name in names})
     if isinstance(data, str | os.PathLike) or _is_open_file(data):
@@ -53,10 +70,19 @@ def open_source(data: object) -> Source:
         from lineal.sources.distributed import DaskSource
 
         return DaskSource(data)
+    if is_instance(data, "pyarrow.dataset", "Dataset"):
+        return DatasetSource(data)
+    if _is_query(data) and not hasattr(data, "__next__"):
+        return ChainSource(ArrowStream(data), open_source, has_stable_order=False)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return TableSource({name: data[name] for name in data.dtype.names})
-    if isinstance(data, Iterable) and not isinstance(data, np.ndarray | bytes):
-        return ChainSource(data, open_source)
+    if (
+        isinstance(data, Iterable)
+        and not isinstance(data, np.ndarray | bytes)
+        and not is_sparse(data)
+    ):
+        is_stable = isinstance(data, Sequence) and not any(map(_is_query, data))
+        return ChainSource(data, open_source, is_stable)
     raise DataError(
         "the data must have named columns: a table, a dict of arrays, a path or an iterable of "
         f"those; got {type(data).__name__}"
@@ -68,8 +94,12 @@ def _is_open_file(data: object) -> TypeGuard[IO[Any]]:
     return is_text or hasattr(data, "readinto") or data is sys.stdin
 
 
-def _is_record(item: object) -> bool:
-    return isinstance(item, Mapping) and all(np.ndim(value) == 0 for value in item.values())
+def is_records(data: object) -> TypeGuard[Sequence[Mapping[str, object]]]:
+    """Whether it is a list of rows, each a mapping."""
+    if not isinstance(data, list | tuple) or not data or not isinstance(data[0], Mapping):
+        return False
+    first = next(filter(None, data), data[0])  # an empty one could be a row or a table
+    return all(np.ndim(value) == 0 for value in first.values())
 
 
 def csv(
@@ -90,7 +120,7 @@ def csv(
     Parameters
     ----------
     path : str, path-like or file
-        What to read. A Parquet file is recognised, and takes no options.
+        What to read. A Parquet file or a folder of them is recognised, and takes no options.
     separator : str, optional
         The one character between fields.
     decimal : {".", ","}, optional
@@ -128,17 +158,15 @@ def csv(
         return CsvSource(sys.stdin, options)
 
     def open_file(file: str) -> Source:
-        if not _is_parquet(file):
-            return CsvSource(file, options)
-        import polars as pl
-
-        return LazySource(pl.scan_parquet(os.path.abspath(file), glob=False), file)
+        return ParquetSource(file) if _is_parquet(file) else CsvSource(file, options)
 
     return _open_path(os.path.expanduser(name), open_file)
 
 
 def _open_path(path: str, open_file: Callable[[str], Source]) -> Source:
     if os.path.isdir(path):
+        if parts := _parquet_parts(path):
+            return ParquetSource(path, parts)
         example = quote(os.path.join(path, "*.csv"))
         raise DataError(f"{quote(path)} is a folder; name its files with a pattern like {example}")
     if os.path.exists(path) or not re.search(r"[*?[]", path):
@@ -146,9 +174,24 @@ def _open_path(path: str, open_file: Callable[[str], Source]) -> Source:
     files = [file for file in glob.glob(path, recursive=True) if os.path.isfile(file)]
     if not files:
         raise FileNotFoundError(2, "No file matches", path)
-    # Numbers in names sort by value, so that part-2 comes before part-10.
-    files.sort(key=lambda file: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), file), file))
-    return ChainSource(files, open_file)
+    return ChainSource(sorted(files, key=_natural_order), open_file)
+
+
+def _natural_order(file: str) -> tuple[str, str]:
+    """Numbers in names sort by value, so that part-2 comes before part-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file), file
+
+
+def _parquet_parts(folder: str) -> list[str]:
+    """Its files, if all are Parquet. Writers keep their own notes in names with _ or . first."""
+    parts = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
+        for path in (os.path.join(parent, name) for name in names if name[0] not in "._"):
+            if not _is_parquet(path):
+                return []
+            parts.append(path)
+    return sorted(parts, key=_natural_order)
 
 
 def _is_parquet(path: str) -> bool:

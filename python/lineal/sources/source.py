@@ -48,6 +48,10 @@ class Source:
         """The column that a formula's name refers to, if there is one."""
         return name if name in self.names() else None
 
+    def files(self) -> list[str | int] | None:
+        """The paths or descriptors that it reads. None if they cannot be known."""
+        return [] if self.in_memory else None
+
     def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
         """At least one batch, even if it is empty."""
         raise NotImplementedError
@@ -65,8 +69,12 @@ class Source:
         step: Callable[[Batch], T],
         merge: Callable[[T, T], T],
         progress: bool | None = None,
+        needs_start: bool = False,
     ) -> T:
-        """Apply `step` to each batch, and merge the results in order."""
+        """Apply `step` to each batch, and merge the results in order.
+
+        `needs_start` says that `step` uses `Batch.start`, which partitions must be counted for.
+        """
         cascade = Cascade(merge)
         for batch in self.batches_with_progress(requests, progress):
             cascade = cascade.pushed(step(batch))
@@ -85,6 +93,9 @@ class NoRows(Source):
     """What is left of the data in an accumulator, or in a fit that was saved."""
 
     is_repeatable = False
+
+    def files(self) -> list[str | int]:
+        return []
 
     def batches(self, requests: Sequence[Request]) -> NoReturn:
         self.require_repeatable("this model")
