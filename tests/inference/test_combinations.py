@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lineal.CollinearityWarning")
 
 
 def at_rows(fit, rows):
-    (batch,) = rows_to_predict(fit.model, rows, "raise").batches()
+    (batch,) = rows_to_predict(fit.model, rows, "raise")._replace(dependence=None).batches()
     return linear_combination(fit.model.estimate, batch)
 
 

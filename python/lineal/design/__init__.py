@@ -2,6 +2,7 @@
 
 from lineal.design.assembly import plain_rows
 from lineal.design.batch import DesignBatch, RowCounts
+from lineal.design.dependence import Dependence
 from lineal.design.design import Design
 from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.design.matrix import DenseMatrix, DesignMatrix, Moments

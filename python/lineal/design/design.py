@@ -18,6 +18,7 @@ from lineal.formula import Formula, Key, Term, Variable, key_of
 from lineal.formula.functions.categories import Category
 from lineal.sources import Labels
 from lineal.sources.arrays import column_names
+from lineal.sources.values import canonical_label
 from lineal.text import quote, quote_all
 
 Parts = tuple[str | int, ...]  # for each variable of a term, its level or its column's number
@@ -90,9 +91,10 @@ class Design:
         for term in self.formula.terms:
             own = set()
             for variable in self._in_r_order(term):
+                if variable.name not in self.levels:
+                    continue
                 rest = set(term) - {variable}
-                has_margin = not rest or any(map(rest.issubset, contrasts))
-                if variable.name in self.levels and has_margin:
+                if not rest or any(map(rest.issubset, contrasts)):
                     if not needs_constant:
                         own.add(variable)
                     needs_constant = False
@@ -153,6 +155,22 @@ class Design:
         return [by_position[position] for position in range(self.width)]
 
     @lazy
+    def num_categories(self) -> Array:
+        """For each column, how many of its variables are categories."""
+        counts = np.zeros(self.width, int)
+        for term, columns, _ in self.layout if self.levels else ():
+            counts[columns.start : columns.stop] = sum(v.name in self.levels for v in term)
+        return counts
+
+    @lazy
+    def has_number(self) -> Array:
+        """For each column, whether some variable of it is numeric, which makes it a slope."""
+        flags = np.ones(self.width, bool)
+        for term, columns, _ in self.layout if self.levels else ():
+            flags[columns.start : columns.stop] = any(v.name not in self.levels for v in term)
+        return flags
+
+    @lazy
     def keys(self) -> list[Key]:
         """Of the columns, and then of the response."""
         if self.is_plain:
@@ -205,7 +223,11 @@ class Design:
         self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
     ) -> tuple[DesignBatch, Array]:
         number_of = self._level_numbers[variable.name]
-        codes = labels.recoded([number_of.get(label, -1) for label in labels.names])
+        numbers = [number_of.get(label, -1) for label in labels.names]
+        if -1 in numbers:  # a saved fit may spell a value as its column did, as in 2020-01-01T00:00
+            respelled = {canonical_label(label): number for label, number in number_of.items()}
+            numbers = [number_of.get(label, respelled.get(label, -1)) for label in labels.names]
+        codes = labels.recoded(numbers)
         if not (is_unknown := codes < 0).any():
             return batch, codes
         if not skips_unseen and (is_unseen := batch.used(is_unknown)).any():
@@ -218,6 +240,12 @@ class Design:
                 option("unseen", '"nan"'),
             )
         return batch.without(is_unknown), np.maximum(codes, 0)
+
+    def used_level_codes(self, batch: DesignBatch, variable: Variable) -> Array:
+        """Each used row's place among a category's levels."""
+        if not batch.num_used() or not isinstance(labels := batch.value(variable), Labels):
+            return np.empty(0, np.int32)
+        return batch.used(self._level_codes(batch, variable, labels, False)[1])
 
     def state(self) -> State:
         """What is saved."""

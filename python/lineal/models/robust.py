@@ -37,7 +37,9 @@ def _solve(
     predictor, total_norm = LinearPredictor(centre, slopes), start.solution.total_norm
     norm = weighted_norm(solution.residuals, matrix.weights, total_norm or 1)
     rounding = Totals.rounding_of(predictor, Moments.of(start.factor))
-    model = FittedModel(data, design, predictor, Totals(factor.counts, norm, total_norm, rounding))
+    totals = Totals(factor.counts, norm, total_norm, rounding, matrix.total_weight())
+    model = FittedModel(data, design, predictor, totals)
+    model.dependence = start.dependence
     model.coefficients = frozen(solution.coefficients)
     return model, solution, start, matrix
 

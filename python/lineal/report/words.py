@@ -58,14 +58,16 @@ def describe_coefficients(fit: Fit, limit: int) -> list[dict[str, object]]:
     if isinstance(fit, FitWithErrors):
         errors = [{"interval": interval, "p": p} for interval, p in zip(fit.conf_int(), fit.p)]
     slots = [j for j, value in enumerate(fit.coef) if value != 0 or len(names) <= limit][:limit]
-    rows = []
+    rows, involved = [], set(fit.model.dependence.involved if fit.model.dependence else ())
     for j in slots:
         if j < first:
             text = f"The predicted {design.formula.response.name} where every term is zero."
         else:
             term, parts = design.parts[j - first]
             text = _meaning(design, term, parts, fit.coef[j])
-            if errors and errors[j]["p"] >= 0.05:
+            if j in involved and not math.isnan(fit.coef[j]):
+                text = "It also holds the effect of a column that was left out."
+            elif errors and errors[j]["p"] >= 0.05:
                 text += " The data cannot tell this from zero."
         row = {"name": names[j], "value": fit.coef[j], "meaning": text}
         rows.append(row | errors[j] if errors else row)

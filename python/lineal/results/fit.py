@@ -13,7 +13,7 @@ from lineal import _core
 from lineal.common import Array, FilePath, Matrix, Side, State, Vector, frozen, joined, lazy
 from lineal.design.arguments import open_new_rows
 from lineal.design.equation import digits_needed, write_equation
-from lineal.errors import DataError, check_whole
+from lineal.errors import check_whole
 from lineal.formula import term_name
 from lineal.metrics import ErrorSums
 from lineal.results import prediction
@@ -21,7 +21,7 @@ from lineal.results.model import FittedModel
 from lineal.results.prediction import Columns, RowPredictor, Scores
 from lineal.results.summary import Grid, Summary
 from lineal.solvers import SolverSummary
-from lineal.sources import Data, is_same_file, is_source
+from lineal.sources import Data, is_source, refuse_overwriting
 from lineal.storage import Saveable
 from lineal.text import number, plural, printable
 
@@ -48,6 +48,9 @@ class Fit(Saveable):
     """
 
     model: FittedModel
+
+    def _check_destination(self, path: FilePath) -> None:
+        refuse_overwriting(self.model.data.source, path, "the saved fit")
 
     def __copy__(self) -> Self:
         return self
@@ -105,13 +108,15 @@ class Fit(Saveable):
     @property
     def r2(self) -> float:
         """1 - RSS / TSS, where TSS is uncentred if there is no intercept."""
-        _, residual_norm, total_norm, _ = self.model.totals
-        return 1 - (residual_norm / total_norm) ** 2 if total_norm else math.nan
+        totals = self.model.totals
+        return (
+            1 - (totals.residual_norm / totals.total_norm) ** 2 if totals.total_norm else math.nan
+        )
 
     @property
     def rmse(self) -> float:
-        """The root of the weighted RSS over `n`."""
-        return self.model.totals.residual_norm / math.sqrt(self.n)
+        """The root of the mean squared residual, which with weights is a weighted mean."""
+        return self.model.totals.residual_norm / math.sqrt(self.model.totals.weight)
 
     @lazy
     def _one_row(self) -> RowPredictor:
@@ -131,9 +136,10 @@ class Fit(Saveable):
         new : array-like, table or any other source
             Named columns match by name, and those of an array by position.
         unseen : {"raise", "nan"}, default "raise"
-            What a level that was not fitted gives.
+            What a level gives that was not fitted, or a combination of levels that was not.
         original_scale : bool, default False
-            Undo a `log`, `sqrt` or `boxcox` of the response, with no correction for bias.
+            Undo the transform of the response, with no correction for bias. One that has no
+            inverse is an error.
 
         Returns
         -------
@@ -224,8 +230,6 @@ class Fit(Saveable):
         >>> lineal.ols("mpg ~ weight", auto).predict_to(auto, "predicted.csv", keep="name")
         392
         """
-        if is_same_file(source, out):
-            raise DataError("the predictions would overwrite the data; write them to another file")
         columns = self._prediction_columns(level, original_scale)
         data = prediction.rows_to_predict(self.model, source, unseen, None, level is not None)
         names = [keep] if keep and isinstance(keep, str) else keep or ()
@@ -314,7 +318,7 @@ class Fit(Saveable):
         design, (centre, slopes, _) = self.model.design, self.model.predictor
         if digits is None:
             size = float(np.abs(slopes) @ np.abs(centre[:-1])) + abs(self.intercept)
-            spread = self.model.totals.total_norm / math.sqrt(self.n)
+            spread = self.model.totals.total_norm / math.sqrt(self.model.totals.weight)
             digits = digits_needed(design, size / spread if spread else 1)
         return write_equation(design, self.intercept, slopes, check_whole("digits", digits, 1, 17))
 
@@ -374,6 +378,7 @@ class Fit(Saveable):
         """
         from lineal.report import write_report
 
+        refuse_overwriting(self.model.data.source, path, "the report")
         write_report(self, path, data)
 
 

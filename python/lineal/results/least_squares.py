@@ -17,7 +17,7 @@ from lineal.design import DesignBatch
 from lineal.errors import DataError
 from lineal.inference import Estimate, TestResult, anova, checks, f_p, hypotheses, t_critical
 from lineal.inference.influence import dfbetas, influence
-from lineal.inference.intervals import intervals
+from lineal.inference.intervals import intervals, on_original_scale
 from lineal.inference.quantiles import quantiles
 from lineal.results import prediction
 from lineal.results.fit import Rows
@@ -25,7 +25,7 @@ from lineal.results.model import FittedModel, LeastSquaresModel
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
 from lineal.sources import Data
-from lineal.text import number, p_value
+from lineal.text import number, p_value, quote_all
 
 _RowMeasure = Callable[[Estimate, DesignBatch, Array], dict[str, Array]]
 
@@ -67,18 +67,14 @@ class LeastSquaresFit(FitWithErrors):
     @lazy
     def se(self) -> Array:
         """The standard errors, aligned with `names`."""
-        estimate = self.model.estimate
-        if estimate.covariance is None:
-            return estimate.solution.errors()
-        variances = estimate.covariance_of(estimate.unwhitener).diagonal()
-        return frozen(np.where(np.isnan(self.coef), np.nan, np.sqrt(np.maximum(variances, 0))))
+        return self.model.estimate.errors
 
     @lazy
     def cov(self) -> Array:
-        """The covariance of the coefficients. Aliased ones have NaN."""
+        """The covariance of the coefficients. It is NaN for those whose `se` is."""
         matrix = self.model.estimate.covariance_of(self.model.estimate.unwhitener)
-        is_aliased = np.isnan(self.coef)
-        matrix[is_aliased] = matrix[:, is_aliased] = np.nan
+        is_unknown = np.isnan(self.se)
+        matrix[is_unknown] = matrix[:, is_unknown] = np.nan
         return frozen((matrix + matrix.T) / 2)
 
     @property
@@ -156,12 +152,13 @@ class LeastSquaresFit(FitWithErrors):
         return self.model.table(self.model.steps)
 
     def anova(self, type: int = 1) -> Table:
-        """Analyse the variance by term. It is classical, whatever the fit's covariance.
+        """Analyse the variance by term.
 
         Parameters
         ----------
         type : {1, 2}, default 1
-            1 adds the terms in order, as R's `anova`. 2 is that of `car::Anova`.
+            1 adds the terms in order, as R's `anova`. 2 is that of `car::Anova`, and follows the
+            fit's covariance. 1 cannot, and warns if the fit has a robust one.
 
         Returns
         -------
@@ -283,8 +280,7 @@ class LeastSquaresFit(FitWithErrors):
         columns = functools.partial(intervals, self.model.estimate, t_critical(level, self._df))
         if not original_scale:
             return columns
-        undo = self.model.design.formula.on_original_scale
-        return lambda batch: {k: v if k == "se" else undo(v) for k, v in columns(batch).items()}
+        return lambda batch: on_original_scale(self.model.design.formula, columns(batch))
 
     def predict_interval(
         self,
@@ -300,11 +296,12 @@ class LeastSquaresFit(FitWithErrors):
         Parameters
         ----------
         new, unseen, original_scale
-            As in `predict`. `se` stays on the scale of the fit.
+            As in `predict`. On the original scale, `se` is by the delta method.
         level : float, default 0.95
             The level of both intervals.
         weights : str or array-like, optional
-            The new rows' weights. By default they are in the fit's weight column, or else 1.
+            The new rows' weights. By default they are in the fit's weight column. If the fit is
+            weighted and a row has none, its `pred_` limits are NaN, with a warning.
 
         Returns
         -------
@@ -339,11 +336,20 @@ class LeastSquaresFit(FitWithErrors):
         if not self._df_model:
             lines[2] = "There are no slopes, so F is not defined."
         if (covariance := self.model.estimate.covariance) is not None:
-            lines.insert(0, f"Standard errors: {covariance.label}")
-            if self.df_resid > 0 and np.isnan(covariance.meat).any():
-                lines.append("A row has leverage 1, so these errors are not defined. Use HC1.")
-            elif self._df_model and math.isnan(self.f):
+            tests = f"; tests on {df} degrees of freedom" if self._df != self.df_resid else ""
+            lines.insert(0, f"Standard errors: {covariance.label}{tests}")
+            is_unmeasured = np.isnan(self.se) & ~np.isnan(self.coef)
+            if self.df_resid > 0 and is_unmeasured.any():
+                unit = "cluster" if covariance.label.startswith("clustered") else "row"
+                lines.append(
+                    f"No standard error for {quote_all(np.array(self.names)[is_unmeasured])}: each "
+                    f"rests on a single {unit}, or on rows that are fitted exactly, so the "
+                    "residuals cannot show its error."
+                )
+            if self._df_model and math.isnan(self.f):
                 lines.append("The covariance is singular, so F is not defined.")
+        if self.model.steps is not None:
+            lines.append("The terms were chosen on these rows, so the p-values are too small.")
         return [*sections, *self._coefficient_sections(), "\n".join(lines)]
 
     @lazy
@@ -362,7 +368,8 @@ class LeastSquaresFit(FitWithErrors):
     def _from_state(cls, state: State) -> Self:
         saved = FittedModel.from_state(state)
         model = LeastSquaresModel(saved.data, Estimate.from_state(state, saved.design))
-        model.predictor, model.totals, model.steps = saved.predictor, saved.totals, state["steps"]
+        model.predictor, model.steps = saved.predictor, state["steps"]
+        model.totals = saved.totals._replace(weight=float(model.factor.weights[0]))
         return cls(model)
 
 

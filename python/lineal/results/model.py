@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side, State, Table, frozen, lazy
-from lineal.design import Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
+from lineal.design import Dependence, Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
 from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.design.missing import should_drop
@@ -19,10 +21,17 @@ from lineal.inference import Estimate
 from lineal.sources import NoRows, Source, is_source, make_table
 
 
+def split_rows(data: object) -> tuple[Any, ...]:
+    """What a `data=` argument stands for: X or a source, y or None, and any weights and counts."""
+    is_paths = isinstance(data, tuple) and all(isinstance(own, str | os.PathLike) for own in data)
+    return data if isinstance(data, tuple) and not is_paths else (data, None)
+
+
 class FittedModel:
     """It refers to its rows without copying them, and never changes once a fit holds it."""
 
     factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
+    dependence: Dependence | None = None  # where some columns are aliased
 
     def __init__(
         self, data: ModelData, design: Design, predictor: LinearPredictor, totals: Totals
@@ -47,13 +56,14 @@ class FittedModel:
         check_choice("unseen", unseen, ("raise", "nan"))
         roles = NO_ROLES.with_given(**sides)
         data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
-        return data._replace(design=self.design, skips_unseen=unseen == "nan").prepared()
+        data = data._replace(design=self.design, dependence=self.dependence)
+        return data._replace(skips_unseen=unseen == "nan").prepared()
 
     def fitted_rows(self, data: object, work: str) -> FittedRows:
         """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
         own = self.data
         if data is not None:
-            X, y, *sides = data if isinstance(data, tuple) else (data, None)
+            X, y, *sides = split_rows(data)
             if y is None and not is_source(X):
                 raise TypeError("for a fit on arrays, pass data=(X, y)")
             given: dict[str, Side] = dict(zip(("weights", "counts"), sides))
@@ -90,7 +100,8 @@ class FittedModel:
         data = ModelData(NoRows(), formula, roles, options["drops_missing"])
         counts = RowCounts(*(totals[name] for name in RowCounts._fields))
         norms = totals["residual_norm"], totals["total_norm"], totals["rounding"]
-        return FittedModel(data, design, predictor, Totals(counts, *norms))
+        weight = totals.get("weight", counts.n)  # release 0.1.0 did not save it
+        return FittedModel(data, design, predictor, Totals(counts, *norms, weight))
 
 
 class LeastSquaresModel(FittedModel):
@@ -110,6 +121,10 @@ class LeastSquaresModel(FittedModel):
         return self.estimate.factor
 
     @lazy
+    def dependence(self) -> Dependence | None:
+        return self.estimate.dependence
+
+    @lazy
     def predictor(self) -> LinearPredictor:
         return self.estimate.predictor
 
@@ -122,4 +137,5 @@ class LeastSquaresModel(FittedModel):
         solution, counts = self.estimate.solution, self._counts
         rounding = Totals.rounding_of(self.predictor, Moments.of(self.factor))
         counts = counts or RowCounts(round(self.factor.observations))
-        return Totals(counts, solution.residual_norm, solution.total_norm, rounding)
+        weight = float(self.factor.weights[0])
+        return Totals(counts, solution.residual_norm, solution.total_norm, rounding, weight)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -10,15 +9,21 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, FilePath, Side, Table, joined, lazy
-from lineal.design import DesignBatch, ModelData, plain_rows
+from lineal.design import Design, DesignBatch, LinearPredictor, ModelData, plain_rows
 from lineal.design.arguments import open_new_rows
-from lineal.design.one_row import RowEncoder, name_row
+from lineal.design.one_row import Row, RowEncoder, name_row
 from lineal.errors import DataError
 from lineal.formula import Key, key_of
 from lineal.metrics import ErrorSums
 from lineal.results.model import FittedModel
-from lineal.sources import Request, SparseSource, TableSource, is_plain, make_table
-from lineal.sources.output import write_frames
+from lineal.sources import (
+    Request,
+    SparseSource,
+    TableSource,
+    is_plain,
+    make_table,
+    refuse_overwriting,
+)
 from lineal.text import quote
 
 if TYPE_CHECKING:
@@ -55,8 +60,7 @@ def scores_of(sums: ErrorSums) -> Scores:
     """There must be some rows."""
     if not sums.weight:
         raise DataError("there are no rows to evaluate")
-    rmse = math.sqrt(sums.rss / sums.weight)
-    return Scores(round(sums.n), rmse, sums.mae(), sums.mape(), sums.r2())
+    return Scores(round(sums.n), sums.rmse(), sums.mae(), sums.mape(), sums.r2())
 
 
 def rows_to_predict(
@@ -75,37 +79,38 @@ def rows_to_predict(
 def predict(model: FittedModel, new: object, unseen: str) -> Array:
     """One value for each row, NaN where an input is missing."""
     predictor, formula = model.predictor, model.design.formula
-    if formula.is_whole_matrix and is_plain(new) and new.shape[1:] == predictor.slopes.shape:
+    is_direct = formula.is_whole_matrix and model.dependence is None
+    if is_direct and is_plain(new) and new.shape[1:] == predictor.slopes.shape:
         # The array shortcut, as in `fit_arrays`. A bad value is left to the general path.
         values, is_finite = predictor.project(plain_rows(new, threads=model.data.threads))
         if is_finite:
             return values
     data = rows_to_predict(model, new, unseen)
-    if isinstance(data.source, SparseSource) and formula.is_whole_matrix:
+    if isinstance(data.source, SparseSource) and is_direct:
         if not np.isinf(data.source.matrix.data).any():
             return predictor.project_sparse(data.source.matrix)
     return joined(data.collect(lambda batch: batch.spread(predictor.predict(batch), np.nan)))
 
 
-class RowPredictor:
-    """The single-row shortcut. What it cannot serve goes to `predict`."""
+class _RowPlane:
+    """A linear predictor for one named row. It raises LookupError unless that is plainly good."""
 
-    def __init__(self, model: FittedModel) -> None:
-        self._model, predictor = model, model.predictor
+    def __init__(self, design: Design, predictor: LinearPredictor) -> None:
+        self._design, self._predictor = design, predictor
         self.plain = None  # serves a model whose design columns are just its inputs
-        if model.design.is_plain:
+        if design.is_plain:
             self.plain = _core.Predictor(predictor.centre[:-1], predictor.slopes, predictor.level)
 
     @lazy
     def _encoder(self) -> RowEncoder:
-        return RowEncoder(self._model.design.formula, self._model.design.levels)
+        return RowEncoder(self._design.formula, self._design.levels)
 
     @lazy
     def _by_key(self) -> tuple[dict[Key, tuple[float, float]], float]:
         """Each cell's centre and slope, and the prediction before any is added."""
-        predictor, level = self._model.predictor, self._model.predictor.level
+        predictor, level = self._predictor, self._predictor.level
         cells = {}
-        for position, term, parts in self._model.design.cells():
+        for position, term, parts in self._design.cells():
             centre = float(predictor.centre[position]) if position >= 0 else 0.0
             slope = float(predictor.slopes[position]) if position >= 0 else 0.0
             if any(isinstance(part, str) for part in parts):  # other levels' rows leave it out
@@ -113,20 +118,36 @@ class RowPredictor:
             cells[key_of(term, parts)] = centre, slope
         return cells, level
 
+    def at(self, row: Row) -> float:
+        if self.plain and (value := self.plain.one(self._encoder.inputs_of(row))) is not None:
+            return value
+        cells, value = self._by_key
+        for key, entry in self._encoder.entries(row):
+            centre, slope = cells[key]
+            value += (entry - centre) * slope
+        return value
+
+
+class RowPredictor:
+    """The single-row shortcut. What it cannot serve goes to `predict`."""
+
+    def __init__(self, model: FittedModel) -> None:
+        self._model, self._plane = model, _RowPlane(model.design, model.predictor)
+        self.plain, self._probe = self._plane.plain, None
+        if (dependence := model.dependence) is not None:
+            probe = LinearPredictor(np.append(dependence.centre, 0), dependence.probe)
+            self.plain, self._probe = None, _RowPlane(model.design, probe)
+
     def predict(self, row: object, unseen: str) -> float:
         """For a scalar, a sequence or a mapping."""
         named = name_row(self._model.design.formula, row)
         try:
-            if self.plain and (value := self.plain.one(self._encoder.inputs_of(named))) is not None:
-                return value
-            cells, value = self._by_key
-            for key, entry in self._encoder.entries(named):
-                centre, slope = cells[key]
-                value += (entry - centre) * slope
-            return value
+            if self._probe is None or abs(self._probe.at(named)) <= 1:
+                return self._plane.at(named)
         except LookupError:
-            table = TableSource({name: [value] for name, value in named.items()})
-            return float(predict(self._model, table, unseen)[0])
+            pass
+        table = TableSource({name: [value] for name, value in named.items()})
+        return float(predict(self._model, table, unseen)[0])
 
 
 def per_row_table(data: ModelData, parts: list[tuple[dict[str, Array], pd.Index | None]]) -> Table:
@@ -150,6 +171,9 @@ def write_predictions(
     """Stream the kept columns and the results, and count the rows."""
     import polars as pl
 
+    from lineal.sources.writing import write_frames
+
+    refuse_overwriting(data.source, out, "the predictions", ("prediction", "pred_low"))
     requests, count = [Request(name, "raw") for name in keep], 0
 
     def frames() -> Iterator[pl.DataFrame]:
@@ -159,12 +183,8 @@ def write_predictions(
             if clashes := results.keys() & keep:
                 raise DataError(f"cannot keep {quote(min(clashes))}: a result has that name")
             count += batch.raw.count
-            kept = {request.name: _listed(batch.raw.columns[request]) for request in requests}
-            yield pl.DataFrame(kept | results, nan_to_null=True, strict=False)
+            kept = {request.name: batch.raw.columns[request] for request in requests}
+            yield pl.DataFrame(kept | results, nan_to_null=True)
 
     write_frames(frames(), out)
     return count
-
-
-def _listed(values: object) -> object:
-    return values.tolist() if isinstance(values, np.ndarray) and values.dtype == object else values

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from lineal.common import Array, State, frozen
+from lineal.design import Dependence
 from lineal.results.fit import IterativeFit
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
@@ -21,13 +22,16 @@ class _RobustFit(IterativeFit, FitWithErrors):
 
     def _state(self) -> State:
         own = {name: getattr(self, name) for name in ("coef", "se", "iterations", *self._numbers())}
-        return super()._state() | own
+        dependence = self.model.dependence
+        return super()._state() | own | {"dependence": dependence and dependence._asdict()}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model, solver = cls._base_fields(state, state["iterations"])
         size = len(model.design.names)
         model.coefficients = frozen(state["coef"].reshape(size))
+        if state.get("dependence"):  # release 0.1.0 did not save it
+            model.dependence = Dependence(**state["dependence"])
         numbers = {name: state[name] + 0 for name in cls._numbers()}
         return cls(model, solver, frozen(state["se"].reshape(size)), **numbers)
 

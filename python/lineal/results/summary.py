@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 from lineal.common import Array
@@ -61,15 +61,18 @@ def _html(section: str | Grid) -> str:
     return f"<table><caption>{html.escape(section.title)}</caption>{body}</table>"
 
 
-def coefficient_grid(names: Sequence[str], columns: dict[str, Array]) -> Grid:
-    """A last column of p-values also gets R's stars."""
+def coefficient_grid(
+    names: Sequence[str], columns: dict[str, Array], unstarred: Collection[int] = ()
+) -> Grid:
+    """A last column of p-values also gets R's stars, but in the rows that are `unstarred`."""
     has_p = list(columns)[-1].startswith("Pr(")
     rows = [["", *columns, *[""] * has_p]]
-    for name, *values in zip(names[:MAX_ROWS], *columns.values()):
+    for row, (name, *values) in enumerate(zip(names[:MAX_ROWS], *columns.values())):
         cells = [number(value, 6 if j < 2 else 4) for j, value in enumerate(values)]
         if has_p:
             stars = "*" * sum(values[-1] < bound for bound in (0.05, 0.01, 0.001))
-            cells[-1:] = p_value(values[-1]), (stars or "." * bool(values[-1] < 0.1)).ljust(3)
+            stars = "" if row in unstarred else stars or "." * bool(values[-1] < 0.1)
+            cells[-1:] = p_value(values[-1]), stars.ljust(3)
         rows.append([name, *cells])
     if len(names) > MAX_ROWS:
         rows.append([f"... and {len(names) - MAX_ROWS:,} more", *[""] * (len(rows[0]) - 1)])

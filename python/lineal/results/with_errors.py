@@ -87,13 +87,27 @@ class FitWithErrors(Fit):
         notes = ["Signif. codes: *** 0.001, ** 0.01, * 0.05, . 0.1"]
         if aliased := self.aliased:
             notes.append(f"Aliased, as combinations of earlier columns: {quote_all(aliased, 20)}")
+        if shared := _shared_effects(self):
+            notes.append(
+                f"{shared}. Their estimates depend on which were left out, so get no stars."
+            )
         if self.df_resid <= 0:
             notes.append("There are no residual degrees of freedom, so errors are not defined.")
-        return [coefficient_grid(self.names, columns | {"Pr(>|t|)": self.p}), "\n".join(notes)]
+        involved = set(self.model.dependence.involved if self.model.dependence else ())
+        grid = coefficient_grid(self.names, columns | {"Pr(>|t|)": self.p}, involved)
+        return [grid, "\n".join(notes)]
+
+
+def _shared_effects(fit: FitWithErrors) -> str:
+    """Names the columns of the dependences, unless they are just the aliased ones."""
+    dependence = fit.model.dependence
+    if dependence is None or len(dependence.involved) <= len(fit.aliased):
+        return ""
+    return f"The data cannot tell apart {dependence.columns_in_words(fit.model.design)}"
 
 
 def warn_aliased(fit: FitWithErrors) -> None:
     """Name the columns that were left out, if any were."""
     if aliased := fit.aliased:
         message = f"left out, as constant or a combination of earlier columns: {quote_all(aliased)}"
-        warn(message, CollinearityWarning)
+        warn(". ".join(filter(None, [message, _shared_effects(fit)])), CollinearityWarning)

@@ -47,4 +47,5 @@ class Scaling:
     def totals(self, counts: RowCounts, predictor: LinearPredictor, norm: float) -> Totals:
         """Of a fit to these rows, whose residuals have this norm."""
         total_norm = float(self.sizes[-1]) * math.sqrt(self.weight)
-        return Totals(counts, norm, total_norm, Totals.rounding_of(predictor, self.moments))
+        rounding = Totals.rounding_of(predictor, self.moments)
+        return Totals(counts, norm, total_norm, rounding, self.weight)

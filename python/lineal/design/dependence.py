@@ -1,0 +1,75 @@
+"""What dependent columns leave undetermined: some coefficients, and predictions for some rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array
+from lineal.design.batch import DesignBatch
+from lineal.design.design import Design
+from lineal.errors import CollinearityWarning, DataError, option, warn
+from lineal.formula import term_name
+from lineal.sources import Labels
+from lineal.text import quote, quote_all
+
+_MAX_LISTED = 20
+
+
+class Dependence(NamedTuple):
+    """A probe is a change of the slopes that moves no fitted value.
+
+    It mixes all such changes, so one product shows whether a new row is determined. Its scale
+    makes that product over 1 in size for a row that is not.
+    """
+
+    centre: Array
+    probe: Array
+    cell_probe: Array  # of the columns that are made of categories alone
+    involved: list[int]  # the coefficients that are aliased, or carry an aliased one's effect
+
+    def is_undetermined(self, rows: _core.Rows, by_cells: bool = False) -> Array:
+        """For each row, with or without its response."""
+        spare = np.zeros(rows.width - len(self.centre))
+        coefficients = np.concatenate([[0], self.cell_probe if by_cells else self.probe, spare])
+        return np.abs(_core.project(rows, np.append(self.centre, spare), coefficients)[0]) > 1
+
+    def columns_in_words(self, design: Design) -> str:
+        """Those that are involved. Where there are many, a category's go by its name."""
+        names, first = design.names, int(design.formula.intercept)
+        if len(self.involved) <= _MAX_LISTED or design.is_plain:
+            return quote_all((names[j] for j in self.involved), _MAX_LISTED)
+        terms = (
+            term_name(design.parts[j - first][0]) if j >= first else names[0] for j in self.involved
+        )
+        return quote_all(dict.fromkeys(terms), _MAX_LISTED)
+
+    def screen(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
+        """A cell that had no rows is an unseen level. Other undetermined rows are warned of."""
+        if not self.is_undetermined(batch.rows).any():
+            return batch
+        if (is_unseen := self.is_undetermined(batch.rows, by_cells=True)).any():
+            if not skips_unseen:
+                raise _unseen_cell(batch, int(is_unseen.argmax()))
+            batch = batch.part(np.flatnonzero(~is_unseen))
+        if self.is_undetermined(batch.rows).any():
+            warn(
+                f"some rows break a dependence that the fitted rows had among "
+                f"{self.columns_in_words(design)}. Their predictions rest on which column was left "
+                "out, and have no interval",
+                CollinearityWarning,
+            )
+        return batch
+
+
+def _unseen_cell(batch: DesignBatch, row: int) -> DataError:
+    levels = [
+        f"{quote(variable.name)} is {quote(own.names[batch.used(own.codes)[row]])}"
+        for variable, own in batch.values.items()
+        if isinstance(own, Labels)
+    ]
+    return DataError(
+        f"at {batch.locate(row)}, {' and '.join(levels)}. That combination was not in the fitted "
+        "data, and the model cannot predict it. To get NaN there, pass ",
+        option("unseen", '"nan"'),
+    )
