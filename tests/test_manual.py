@@ -43,7 +43,9 @@ def test_examples_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", RELEASED)
 def test_the_released_examples_still_run(page, tmp_path):
-    run_examples("\n".join(RELEASED[page]["python"]), "\n".join(RELEASED[page]["sh"]), tmp_path)
+    python = "\n".join(RELEASED[page]["python"])
+    python = python.replace(".df == (2, 388)", ".df == (2, 12)")  # 13 clusters: see the changelog
+    run_examples(python, "\n".join(RELEASED[page]["sh"]), tmp_path)
 
 
 def test_the_reference_names_everything_public():

@@ -101,7 +101,13 @@ def anova(kind, fit, expected, _):
 
 
 def errors(keywords, fit, expected, refit):
-    same(expected, se=refit(**keywords).se)
+    se, r_se = refit(**keywords).se, np.array(expected["se"], float)
+    # R also prints errors for effects that rest on one row or cluster. See test_sandwiches.py.
+    is_unmeasured = np.isnan(se) & np.array(
+        ["many[" in name or name == "Intercept" for name in fit.names]
+    )
+    is_unmeasured &= "many" in fit.terms
+    close(se[~is_unmeasured], r_se[~is_unmeasured])
 
 
 def clustered(column, fit, expected, refit):
@@ -118,7 +124,8 @@ def vif(fit, expected, _):
 
 def loocv(fit, expected, refit):
     scores = refit(function=lineal.cross_validate, folds="loo")
-    same(expected, rmse=scores.rmse, press=scores.rmse**2 * scores.n)
+    press = scores.rmse**2 * fit.model.totals.weight  # R's figure is the root of this over n
+    same(expected, rmse=(press / scores.n) ** 0.5, press=press)
 
 
 def influence(fit, expected, refit):

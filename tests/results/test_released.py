@@ -3,12 +3,14 @@
 import io
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import lineal
-from reference.saved.record import X, Y, values_of
+from reference.saved.record import CARS, X, Y, values_of
 from support import REFERENCE, close
 
 FILES = sorted(REFERENCE.glob("saved/version_*/objects/*"))
@@ -28,9 +30,46 @@ def assert_same(actual, expected):
         assert actual == expected
 
 
+def corrected(name, values):
+    """With the figures that the changelog lists as wrong in 0.1.0 worked out again."""
+    if name == "ols_clustered":
+        df, rank = CARS.year.nunique() - 1, values["rank"]
+        return values | {
+            "rmse": (values["rss"] / CARS.cylinders.sum()) ** 0.5,
+            "p": 2 * stats.t.sf(np.abs(values["t"]), df),
+            "f_p": stats.f.sf(values["f"], rank - 1, df),
+        }
+    if name == "accumulator_rows":  # it has a half-life and dropped rows: see the test below
+        by_count = "rmse se t p df_resid cov sigma rss tss adj_r2 f f_p loglik aic bic".split()
+        return {key: value for key, value in values.items() if key not in by_count}
+    return values
+
+
+def test_a_saved_half_life_gets_the_effective_count_of_its_used_rows():
+    fit = opened(REFERENCE / "saved/version_1/objects/accumulator_rows.json").fit()
+    rows = CARS[:300].assign(decay=0.5 ** (np.arange(300)[::-1] / 90)).dropna()
+    close(fit.rmse, lineal.metrics.rmse(rows.mpg, fit.predict(rows), rows.decay))
+    # The file does not say which rows were dropped, so the count can only be near.
+    close(fit.df_resid + fit.rank, rows.decay.sum() ** 2 / (rows.decay**2).sum(), 0.01)
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in FILES if path.suffix == ".json"], ids=lambda path: path.name
+)
+def test_a_json_tool_may_rewrite_whole_numbers(path, tmp_path):
+    lineal.load(path).save(tmp_path / "new.json")
+    for saved in path, tmp_path / "new.json":
+        text = re.sub(r"(\d)\.0(?=[],}])", r"\1", saved.read_text())
+        (tmp_path / "rewritten.json").write_text(
+            json.dumps(json.loads(text), indent=1) if saved != path else text
+        )
+        assert_same(values_of(opened(tmp_path / "rewritten.json")), values_of(opened(path)))
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parents[1].name}-{path.name}")
 def test_values_are_kept(path):
     expected = json.loads((path.parents[1] / "values.json").read_text())[path.stem]
+    expected = corrected(path.stem, expected)
     assert_same(values_of(opened(path)), expected)
     assert_same(values_of(pickle.loads(pickle.dumps(opened(path)))), expected)
 

@@ -1,12 +1,13 @@
 """Analysis of variance and variance inflation, from the factor alone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, ratio
-from lineal.errors import check_choice
+from lineal.errors import check_choice, warn
 from lineal.formula import term_name
 from lineal.inference.combinations import linear_combination
 from lineal.inference.distributions import f_p
@@ -18,43 +19,76 @@ def _places(solution: _core.Solution, columns: range) -> slice:
     return slice(*np.searchsorted(solution.kept(), [columns.start, columns.stop]))
 
 
-def _contrasts(estimate: Estimate, before: list[int], own: range) -> Array:
+def _contrasts(estimate: Estimate, before: list[int], own: Sequence[int]) -> Array:
     """Orthonormal combinations of the coefficients: what `own` adds to the columns `before`."""
     solution, width, first = estimate.solution, estimate.design.width, int(estimate.intercept)
-    if before == list(range(own.start)):  # as the fit itself took them
-        later, effects = solution.kept(), solution.triangle()[_places(solution, own)]
-    else:
-        later, count = sorted(set(range(width)) - set(before)), len(before) + len(own)
-        factor = estimate.factor.select([*before, *own, *later])
-        solution = _core.solve_leading(factor, count, estimate.intercept, 0)
-        effects = solution.all_effects()[_places(solution, range(len(before), count))]
+    if isinstance(own, range) and before == list(range(own.start)):  # as the fit itself took them
+        return estimate.slope_whitener[_places(solution, own)]
+    later, count = sorted(set(range(width)) - set(before)), len(before) + len(own)
+    factor = estimate.factor.select([*before, *own, *later])
+    solution = _core.solve_leading(factor, count, estimate.intercept, 0)
+    effects = solution.all_effects()[_places(solution, range(len(before), count))]
     contrasts = np.zeros((len(effects), first + width))
     contrasts[:, first + np.array(later, int)] = effects
     return contrasts
+
+
+def _last_contrasts(estimate: Estimate, own: range, containing: list[int]) -> tuple[Array, Array]:
+    """What a term adds to all that do not contain it, and then what those that do add."""
+    first, width = int(estimate.intercept), estimate.design.width
+    involved = set(estimate.dependence.involved) if estimate.dependence else set()
+    places = [first + column for column in (*containing, *own)]
+    if not involved.isdisjoint(places):  # an aliased column may then take the place of another
+        before = sorted(set(range(width)).difference(own, containing))
+        added = _contrasts(estimate, before, own)
+        return added, _contrasts(estimate, [*before, *own], containing) if containing else added[:0]
+    # A coefficient's direction is orthogonal to all other columns, so no new fit is needed.
+    directions = np.linalg.qr(estimate.unwhitener[places, first:].T).Q.T
+    contrasts = directions @ estimate.slope_whitener
+    return contrasts[len(containing) :], contrasts[: len(containing)]
+
+
+def _wald_f(estimate: Estimate, contrasts: Array, containing: Array) -> float:
+    """As in car: what a term adds to Wald's statistic for the terms that contain it."""
+    total, part = (
+        linear_combination(estimate, rows).f_test().statistic * len(rows) if len(rows) else 0.0
+        for rows in (np.vstack([contrasts, containing]), containing)
+    )
+    return float(ratio(total - part, len(contrasts)))
 
 
 def anova(estimate: Estimate, kind: int) -> dict[str, Array | list[str]]:
     """Type 1 adds the terms in order, as R's `anova`. Type 2 is that of `car::Anova`."""
     check_choice("type", kind, (1, 2))
     solution, layout = estimate.solution, estimate.design.layout
-    effects = {}
+    is_wald = estimate.covariance is not None and kind == 2
+    if estimate.covariance is not None and kind == 1:
+        warn(
+            "sequential sums of squares give classical tests, which ignore this fit's covariance "
+            f"({estimate.covariance.label}). For tests that follow it, use anova(2)"
+        )
+    effects, statistics, interactions = {}, [], [part for part in layout if len(part.term) > 1]
     for term, columns, _ in layout:
-        before = list(range(columns.start))
-        if kind == 2:  # every term that does not contain this one
-            others = [other for other in layout if not set(term) <= set(other.term)]
-            before = [j for other in others for j in other.columns]
-        contrasts = _contrasts(estimate, before, columns)
+        if kind == 1:
+            contrasts = _contrasts(estimate, list(range(columns.start)), columns)
+        else:
+            wholes = [part for part in interactions if set(term) < set(part.term)]
+            wider = [column for part in wholes for column in part.columns]
+            contrasts, containing = _last_contrasts(estimate, columns, wider)
+            if is_wald:
+                statistics.append(_wald_f(estimate, contrasts, containing))
         if len(contrasts) or kind == 2:
             effects[term_name(term)] = linear_combination(estimate, contrasts).value
     df = np.array([len(values) for values in effects.values()], int)
     squares = np.array([values @ values if len(values) else np.nan for values in effects.values()])
     f = ratio(ratio(squares, df), solution.sigma() ** 2 if solution.total_norm else np.nan)
+    f, df_tests = (np.array(statistics), estimate.df) if is_wald else (f, estimate.df_resid)
     return {
         "term": [*effects, "Residuals"],
         "df": np.append(df, estimate.df_resid),
         "sum_sq": np.append(squares, solution.residual_norm**2),
         "f": np.append(f, np.nan),
-        "p": np.append(f_p(f, df, estimate.df_resid), np.nan),
+        "p": np.append(f_p(f, df, df_tests), np.nan),
     }
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Number, lazy
-from lineal.design import DesignBatch, Moments
+from lineal.design import DesignBatch
 from lineal.inference.distributions import TestResult, f_p
 from lineal.inference.estimate import Estimate
+from lineal.threads import interruptibly
 
 
 class LinearCombination:
@@ -26,18 +27,31 @@ class LinearCombination:
 
     @lazy
     def se(self) -> Array:
-        """Under the estimate's covariance."""
-        root, scale = self._estimate.error_root
-        return np.where(np.isnan(self.value), np.nan, self._norms(root) * scale)
+        """Under the estimate's covariance. NaN where it is not estimable, or cannot be measured."""
+        estimate, (root, scale) = self._estimate, self._estimate.error_root
+        errors, is_unknown = self._norms(root) * scale, np.isnan(self.value)
+        if estimate.dependence is not None:
+            is_unknown |= ~self.is_estimable
+        if estimate.covariance is not None and estimate.has_blind_spots:
+            whitener, blind = estimate.bread.whitener[:-1], estimate.covariance.blind
+            blind_lengths = self._norms(whitener @ blind.T) if len(blind) else np.zeros(len(errors))
+            is_unknown |= estimate.is_unmeasured(errors**2, self._norms(whitener), blind_lengths)
+        return np.where(is_unknown, np.nan, errors)
 
     @lazy
     def is_estimable(self) -> Array:
         """Whether the value would be the same whichever dependent columns were left out."""
-        deviations = Moments.of(self._estimate.factor).deviations[:-1]
-        sizes = np.append(1, np.where(deviations > 0, deviations, 1))
-        null_space = np.pad(self._estimate.null_space, [(1, 0), (0, 0)])
-        null_space /= np.abs(null_space).T @ sizes
-        return self._norms(null_space) <= 1e-7 * self._norms(np.diag(1 / sizes))
+        dependence = self._estimate.dependence
+        if dependence is None:
+            return np.ones(len(self.value), bool)
+        if isinstance(self._rows, DesignBatch):
+            return ~dependence.is_undetermined(self._rows.rows)
+        # A row of L has no natural scale, so its product is held against the size of its parts.
+        probe = dependence.probe
+        if self._estimate.intercept:
+            probe = np.append(-dependence.centre @ probe, probe)
+        rows, probe = self._rows[:, dependence.involved], probe[dependence.involved]
+        return np.abs(rows @ probe) <= 1e-7 * (np.abs(rows) @ np.abs(probe))
 
     def _norms(self, matrix: Array) -> Array:
         """|(1, row - centre) @ matrix|, where a row of L may have any weight on the intercept."""
@@ -53,9 +67,7 @@ class LinearCombination:
         # In an orthonormal basis of the restrictions, correlated coefficients lose no digits.
         basis, triangle = np.linalg.qr((self._rows @ self._estimate.unwhitener).T)
         departure = np.linalg.solve(triangle.T, self.value - targets)
-        statistic = wald_f(departure, self._estimate.covariance_of(basis.T))
-        df = len(departure), self._estimate.df
-        return TestResult(statistic, df, float(f_p(statistic, *df)))
+        return f_test(self._estimate, basis.T, departure)
 
 
 def linear_combination(estimate: Estimate, L: Array | DesignBatch) -> LinearCombination:
@@ -63,12 +75,26 @@ def linear_combination(estimate: Estimate, L: Array | DesignBatch) -> LinearComb
     return LinearCombination(estimate, L)
 
 
-def wald_f(departure: Array, covariance: Array) -> float:
+def f_test(estimate: Estimate, directions: Array, departure: Array) -> TestResult:
+    """Wald's test of a departure along some orthonormal directions, in whitened coordinates."""
+    df = len(departure), estimate.df
+    statistic = _wald(estimate, directions, departure) / df[0] if df[0] else math.nan
+    return TestResult(statistic, df, float(f_p(statistic, *df)))
+
+
+def _wald(estimate: Estimate, directions: Array, departure: Array) -> float:
     """NaN if the covariance is singular, as it is with fewer clusters than restrictions."""
-    scales = np.sqrt(np.diag(covariance))
-    if not len(departure) or not (scales > 0).all():
+    covariance = estimate.covariance_of(directions)
+    variances = np.diag(covariance)
+    if not (variances > 0).all():
         return math.nan
-    values, vectors = np.linalg.eigh(covariance / np.outer(scales, scales))
+    if estimate.covariance is not None:
+        blind = directions @ estimate.covariance.blind.T
+        blind_length = np.linalg.norm(blind, 2) if blind.size else 0.0
+        if estimate.is_unmeasured(variances, np.ones(1), np.array([blind_length])).any():
+            return math.nan
+    scales = np.sqrt(variances)
+    values, vectors = interruptibly(np.linalg.eigh, covariance / np.outer(scales, scales))
     if values[0] <= 1e-14 * values[-1]:
         return math.nan
-    return float(np.mean((departure / scales @ vectors) ** 2 / values))
+    return float(np.sum((departure / scales @ vectors) ** 2 / values))

@@ -6,41 +6,20 @@ residual times the row. In the bread's whitened coordinates, a covariance is jus
 
 import functools
 import operator
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Cascade, ratio
+from lineal.common import Array, Cascade, State, T, ratio
 from lineal.design import DesignBatch, FittedRows
 from lineal.errors import DataError, Message, check_choice, check_whole, option
+from lineal.inference.blind_spots import lone_clusters, lone_rows
+from lineal.inference.bread import Bread
 
 _VALUES_PER_PIECE = 1 << 19
-
-
-class Bread(NamedTuple):
-    """`whitener` takes (1, row - centre) to coordinates in which the bread is the identity."""
-
-    centre: Array
-    whitener: Array  # its last row, for the response, is zero
-
-    def leverage(self, batch: DesignBatch) -> Array:
-        """Of each used row; with counts, of one of its repeats."""
-        leverage = _core.squared_norms(batch.rows, self.centre, self.whitener)
-        if batch.weights is not None:
-            leverage *= batch.used_weights()
-        leverage[leverage > 1 - 1e-10] = 1  # the row alone determines its fitted value
-        return leverage
-
-    def sums(self, rows: _core.Rows, scales: Array) -> Array:
-        """The sum of the whitened rows, each times its scale."""
-        (total,) = _core.group_sums(rows, self.centre, scales, None, 1)
-        return np.einsum("j,jk", total, self.whitener)
-
-    def scatter(self, rows: _core.Rows, scales: Array) -> Array:
-        """The sum of their outer products, each times its scale squared."""
-        return _core.scatter(rows, self.centre, self.whitener, scales)
 
 
 class Covariance(NamedTuple):
@@ -49,9 +28,35 @@ class Covariance(NamedTuple):
     label: str
     meat: Array
     df: float
+    blind: Array  # orthonormal rows: the directions in which it can see no error
+
+    @classmethod
+    def from_state(cls, state: State, df_resid: float) -> "Covariance":
+        """The reverse of `_asdict`. Release 0.1.0 saved only the label and the meat."""
+        label, meat = str(state["label"]), state["meat"]
+        clusters = re.fullmatch(r"clustered, ([\d,]+) clusters", label)
+        df = int(clusters[1].replace(",", "")) - 1 if clusters else df_resid
+        return cls(label, meat, state.get("df", df), state.get("blind", meat[:0]))
 
 
 Sandwich = Callable[[Bread, FittedRows, float], Covariance]
+
+
+def _by_rows(
+    bread: Bread,
+    scores: FittedRows,
+    step: Callable[[DesignBatch, Array], T],
+    merge: Callable[[T, T], T],
+) -> tuple[T, Array]:
+    """One pass, which also finds the directions of the rows that have leverage 1."""
+
+    def watched(batch: DesignBatch, residuals: Array) -> tuple[Array, T]:
+        return lone_rows(bread, scores.totals, batch, residuals), step(batch, residuals)
+
+    blind, result = scores.reduce(
+        watched, lambda a, b: (np.vstack([a[0], b[0]]), merge(a[1], b[1]))
+    )
+    return result, blind
 
 
 def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
@@ -60,12 +65,13 @@ def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> 
             scales *= batch.used_weights() * np.sqrt(batch.used_counts())
         if kind in ("HC2", "HC3"):
             room = np.subtract(1, leverage := bread.leverage(batch), out=leverage)
-            room[room == 0] = np.nan
+            room[room == 0] = np.inf  # such a row bears on its own direction alone
             scales /= room if kind == "HC3" else np.sqrt(room)
         return bread.scatter(batch.rows, scales)
 
     correction = ratio(scores.totals.counts.n, df) if kind == "HC1" else 1
-    return Covariance(kind, scores.reduce(step, operator.add) * correction, df)
+    meat, blind = _by_rows(bread, scores, step, operator.add)
+    return Covariance(kind, meat * correction, df, blind)
 
 
 class _ClusterSums(NamedTuple):
@@ -89,12 +95,17 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         sums = _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
         return _ClusterSums(labels, sums)
 
-    whitened = scores.reduce(step, _ClusterSums.merge).sums @ bread.whitener
-    if (count := len(whitened)) < 2:
+    def weigh() -> Array:
+        again = scores.reduce(lambda batch, e: step(batch, np.ones(len(e))), _ClusterSums.merge)
+        return _ClusterSums(labels, np.zeros_like(sums)).merge(again).sums  # in the same order
+
+    labels, sums = scores.reduce(step, _ClusterSums.merge)
+    if (count := len(labels)) < 2:
         raise DataError("clustered errors need at least two clusters")
-    for_rank = 1 if kind == "HC0" else ratio(scores.totals.counts.n - 1, df)
-    correction = count / (count - 1) * for_rank
-    return Covariance(f"clustered, {count:,} clusters", whitened.T @ whitened * correction, df)
+    whitened, for_rank = sums @ bread.whitener, ratio(scores.totals.counts.n - 1, df)
+    meat = whitened.T @ whitened * (count / (count - 1) * (1 if kind == "HC0" else for_rank))
+    blind = lone_clusters(bread, scores, sums, weigh)
+    return Covariance(f"clustered, {count:,} clusters", meat, count - 1, blind)
 
 
 class _Stretch(NamedTuple):
@@ -144,7 +155,8 @@ def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: fl
             cascade = cascade.pushed(_Stretch.of(piece, lags))
         return cascade.total()
 
-    return Covariance(f"Newey-West, {lags} lags", scores.reduce(step, _Stretch.merge).meat, df)
+    stretch, blind = _by_rows(bread, scores.in_order(), step, _Stretch.merge)
+    return Covariance(f"Newey-West, {lags} lags", stretch.meat, df, blind)
 
 
 def choose_sandwich(kind: str, lags: int | None, is_clustered: bool) -> Sandwich | None:

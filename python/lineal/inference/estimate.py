@@ -6,10 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, State, lazy
-from lineal.design import Design, LinearPredictor
+from lineal.common import Array, State, frozen, lazy
+from lineal.design import Dependence, Design, LinearPredictor
 from lineal.factors.labelled import factor_from_state, factor_state
-from lineal.inference.covariance import Bread, Covariance
+from lineal.inference.aliasing import find_dependence, null_space
+from lineal.inference.bread import Bread
+from lineal.inference.covariance import Covariance
+from lineal.threads import interruptibly
+
+_MAX_BLIND_SHARE = 0.1  # of a variance. Any less leaves a standard error within about 5%
+_ROUNDING = 1e-14  # of the classical variance
 
 
 class Estimate:
@@ -59,21 +65,19 @@ class Estimate:
         return LinearPredictor.through_means(self.factor, self.slopes, self.intercept)
 
     @lazy
-    def null_space(self) -> Array:
-        """For each aliased column, a change of the slopes that moves no fitted value."""
-        kept = self.solution.kept()
-        aliased = sorted(set(range(self.design.width)) - set(kept))
-        directions = np.zeros((self.design.width, len(aliased)))
-        if aliased:
-            factor = self.factor.select(kept + aliased)
-            on_kept = _core.solve_leading(factor, len(kept), self.intercept, 0)
-            directions[kept] = on_kept.inverse() @ on_kept.all_effects()
-            directions[aliased] = -np.eye(len(aliased))
-        return directions
+    def dependence(self) -> Dependence | None:
+        """What the aliased columns, if there are any, leave undetermined."""
+        return find_dependence(self.design, self.solution)
+
+    @lazy
+    def is_weighted(self) -> bool:
+        """Whether some row had a precision weight other than 1."""
+        factor, count = self.factor, self.factor.observations
+        return max(abs(factor.weights[0] - count), abs(factor.log_weights)) > 1e-9 * count
 
     def least_norm_predictor(self) -> LinearPredictor:
         """The same fitted values, with the slopes shared among dependent columns."""
-        basis = np.linalg.qr(self.null_space).Q
+        basis = np.linalg.qr(null_space(self.solution, self.intercept)).Q
         slopes = self.slopes - basis @ (self.slopes @ basis)
         return LinearPredictor.through_means(self.factor, slopes, self.intercept)
 
@@ -94,6 +98,20 @@ class Estimate:
         matrix[0] -= np.einsum("j,jk", self.predictor.centre[:-1], matrix[1:])
         return matrix[int(not self.intercept) :]
 
+    @lazy
+    def slope_whitener(self) -> Array:
+        """Takes the coefficients to the whitened coordinates of the slopes."""
+        kept, first = self.solution.kept(), int(self.intercept)
+        matrix = np.zeros((len(kept), first + self.design.width))
+        matrix[:, first + np.array(kept, int)] = self.solution.triangle()
+        return matrix
+
+    @property
+    def whitened_coefficients(self) -> Array:
+        """The solution in those coordinates."""
+        constant = self.factor.means_high[0, -1] * math.sqrt(self.factor.weights[0])
+        return np.append([constant] * self.intercept, self.solution.effects())
+
     def covariance_of(self, loadings: Array) -> Array:
         """Of some combinations of the whitened coordinates, one in each row."""
         if self.covariance is None:
@@ -102,12 +120,44 @@ class Estimate:
         return loadings @ self.covariance.meat @ loadings.T
 
     @lazy
+    def has_blind_spots(self) -> bool:
+        """Whether the covariance may miss the error of some combination."""
+        if self.covariance is None:
+            return False
+        least = self._meat_spectrum[0].min(initial=np.inf)
+        return bool(len(self.covariance.blind) or least < _ROUNDING * self.solution.sigma() ** 2)
+
+    def is_unmeasured(self, variances: Array, lengths: Array, blind_lengths: Array) -> Array:
+        """Whether the sandwich's variances miss the errors that matter.
+
+        The lengths are the combinations' in whitened coordinates: in all, and where it is blind.
+        """
+        is_rounding = variances < _ROUNDING * (self.solution.sigma() * lengths) ** 2
+        return is_rounding | (blind_lengths**2 > _MAX_BLIND_SHARE * lengths**2)
+
+    @lazy
+    def errors(self) -> Array:
+        """Of the coefficients. NaN where one is aliased, or its error cannot be measured."""
+        if self.covariance is None:
+            return self.solution.errors()
+        loadings, lengths = self.unwhitener, self.solution.unit_errors()
+        variances = np.einsum("jk,jk->j", loadings @ self.covariance.meat, loadings)
+        blind_lengths = np.linalg.norm(loadings @ self.covariance.blind.T, axis=1)
+        is_unknown = np.isnan(lengths) | self.is_unmeasured(variances, lengths, blind_lengths)
+        return frozen(np.where(is_unknown, np.nan, np.sqrt(np.maximum(variances, 0))))
+
+    @lazy
+    def _meat_spectrum(self) -> tuple[Array, Array]:
+        assert self.covariance is not None
+        return interruptibly(np.linalg.eigh, np.nan_to_num(self.covariance.meat))
+
+    @lazy
     def error_root(self) -> tuple[Array, float]:
         """M and c such that |(1, row - centre) M| * c is the standard error of a prediction."""
         whitener = self.bread.whitener[:-1]
         if self.covariance is None:
             return whitener, self.solution.sigma()
-        values, vectors = np.linalg.eigh(np.nan_to_num(self.covariance.meat))
+        values, vectors = self._meat_spectrum
         root = whitener @ (vectors * np.sqrt(np.maximum(values, 0)))
         return root, math.nan if np.isnan(self.covariance.meat).any() else 1
 
@@ -118,7 +168,7 @@ class Estimate:
             "factor": factor_state(self.factor),
             "coef": self.solution.coefficients(),
             "totals": {"residual_norm": solution.residual_norm, "total_norm": solution.total_norm},
-            "covariance": covariance and {"label": covariance.label, "meat": covariance.meat},
+            "covariance": covariance and covariance._asdict(),
         }
 
     @classmethod
@@ -130,7 +180,7 @@ class Estimate:
         norms = state["totals"]["residual_norm"], state["totals"]["total_norm"]
         solution = _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
         df = cls(design, solution).df_resid
-        return cls(design, solution, covariance and Covariance(**covariance, df=df))
+        return cls(design, solution, covariance and Covariance.from_state(covariance, df))
 
     def __reduce__(self) -> tuple[Callable[[State, Design], "Estimate"], tuple[State, Design]]:
         return Estimate.from_state, (self.state(), self.design)  # for Dask's workers

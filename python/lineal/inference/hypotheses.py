@@ -8,7 +8,7 @@ import numpy as np
 
 from lineal.common import Array
 from lineal.errors import FormulaError
-from lineal.inference.combinations import linear_combination, wald_f
+from lineal.inference.combinations import f_test, linear_combination
 from lineal.inference.distributions import TestResult
 from lineal.inference.estimate import Estimate
 from lineal.text import quote, quote_all
@@ -23,7 +23,7 @@ def overall_f(estimate: Estimate) -> float:
     if not len(effects) or solution.total_norm == 0:
         return math.nan
     if estimate.covariance is not None:
-        return wald_f(effects, estimate.covariance.meat[first:, first:])
+        return f_test(estimate, np.eye(solution.rank())[first:], effects).statistic
     return float(np.mean((effects / sigma) ** 2)) if sigma else math.inf
 
 

@@ -3,60 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from lineal.common import Array, Table, joined, ratio
-from lineal.design import DesignBatch, Moments
+from lineal.common import Table, ratio
 from lineal.errors import DataError
 from lineal.inference import f_p
+from lineal.inference.combinations import f_test
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.selection.nesting import added_directions, have_one_response
 
 
-def _fingerprints(fit: LeastSquaresFit) -> Array:
-    """For each column and the response: its mean, its deviation, and its covariance with y."""
-    triangle, (weight, means, deviations) = fit.model.factor.triangle, Moments.of(fit.model.factor)
-    direction = triangle[:, -1] / (deviations[-1] * weight or 1)
-    return np.column_stack([means, deviations, direction @ triangle])
-
-
-def _are_alike(prints: Array, one: Array) -> Array:
-    return (np.abs(prints - one) <= 1e-9 * one[1] + 1e-14 * abs(one[0])).all(axis=-1)
-
-
-def _is_nested(small: LeastSquaresFit, large: LeastSquaresFit) -> bool:
-    prints = _fingerprints(large)
-    has_columns = all(_are_alike(prints, one).any() for one in _fingerprints(small))
-    if has_columns and small.model.estimate.intercept <= large.model.estimate.intercept:
-        return True
-    # Other columns can span the same space, as x does within poly(x, 2). Then the larger
-    # model's residuals are orthogonal to the difference between the two fits.
-    a, b = (_per_row(fit, _weighted_residuals) for fit in (small, large))
-    if a is None or b is None:
-        return False
-    return abs(b @ (a - b)) <= 1e-9 * math.sqrt(large.rss * small.rss)
-
-
-def _weighted_residuals(batch: DesignBatch, residuals: Array) -> Array:
-    return residuals * np.sqrt(batch.total_weights())
-
-
-def _per_row(fit: LeastSquaresFit, values: Callable[[DesignBatch, Array], Array]) -> Array | None:
-    if not fit.model.data.source.is_repeatable:
-        return None
-    return joined(fit.model.fitted_rows(None, "compare").collect(values))
-
-
-def _have_one_response(a: LeastSquaresFit, b: LeastSquaresFit) -> bool:
-    if not math.isclose(a.model.factor.weights[0], b.model.factor.weights[0]):
-        return False
-    if not _are_alike(_fingerprints(a)[-1], _fingerprints(b)[-1]):
-        return False
-    left, right = (_per_row(fit, lambda batch, _: batch.used_response()) for fit in (a, b))
-    if left is None or right is None:
-        return a.model.design.formula.response == b.model.design.formula.response
-    return left.shape == right.shape and np.allclose(left, right, 1e-12, 1e-12 * math.sqrt(a.tss))
+def _test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
+    """F and p for what the larger fit adds, under its covariance."""
+    directions = added_directions(small.model, large.model) if small.rank < large.rank else None
+    if directions is None:
+        return math.nan, math.nan
+    estimate = large.model.estimate
+    if estimate.covariance is not None:
+        statistic, _, p = f_test(estimate, directions, directions @ estimate.whitened_coefficients)
+        return statistic, p
+    if (covariance := small.model.estimate.covariance) is not None:
+        raise DataError(
+            f"the test uses the covariance of the larger fit, which is classical where that of the "
+            f"smaller is {covariance.label}. Fit both with the same one"
+        )
+    f = float(ratio(max(small.rss - large.rss, 0) / len(directions), large.sigma**2))
+    return f, float(f_p(f, len(directions), large.df_resid))
 
 
 def compare(*fits: LeastSquaresFit) -> Table:
@@ -71,7 +44,7 @@ def compare(*fits: LeastSquaresFit) -> Table:
     -------
     table
         A row of statistics for each fit. `f_change` and `p_change` test it against the one before,
-        if one is nested in the other.
+        if one is nested in the other, under the covariance of the larger.
 
     Examples
     --------
@@ -86,15 +59,11 @@ def compare(*fits: LeastSquaresFit) -> Table:
         if fit.n != first.n:
             problem = f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}"
             raise DataError(f"{problem}; they must match")
-        if not _have_one_response(first, fit):
+        if not have_one_response(first.model, fit.model):
             raise DataError(f"fits 1 and {number} differ in their response, rows or weights")
     changes = np.full((len(fits), 2), np.nan)
     for row, pair in enumerate(zip(fits, fits[1:]), 1):
-        small, large = sorted(pair, key=lambda fit: fit.rank)
-        if small.rank < large.rank and _is_nested(small, large):
-            df = large.rank - small.rank
-            f = ratio(max(small.rss - large.rss, 0) / df, large.sigma**2)
-            changes[row] = f, f_p(f, df, large.df_resid)
+        changes[row] = _test(*sorted(pair, key=lambda fit: fit.rank))
     names = ("df_resid", "rss", "r2", "adj_r2", "aic", "bic", "f", "rmse")
     columns = {name: np.array([getattr(fit, name) for fit in fits]) for name in names}
     tests = {"f_change": changes[:, 0], "p_change": changes[:, 1]}
