@@ -50,7 +50,7 @@ def test_standard_input_with_further_passes(tmp_path):
     ]
     record = json.loads(run("fit", "-", FIVE, *flags, "--json", stdin=AUTO.read_text()).stdout)
     assert record["n"] == record["cv"]["n"] == 392 - record["test"]["n"]
-    assert "--cov HC3" in record["check"]["white"]["advice"]
+    assert "use --weights or" in record["check"]["white"]["advice"]
     run(
         "predict",
         tmp_path / "m",

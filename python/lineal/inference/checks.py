@@ -15,7 +15,8 @@ import numpy as np
 from lineal import _core
 from lineal.common import Number
 from lineal.design import FittedRows
-from lineal.errors import Hint, Message, option
+from lineal.errors import Message
+from lineal.inference import advice
 from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
 from lineal.inference.estimate import Estimate
@@ -26,36 +27,12 @@ from lineal.text import align, number, p_value, printable, quote, quote_all
 Freedom = float | tuple[float, float]
 
 SIGNIFICANCE = 0.01
+_TELLING = 0.05  # a reader takes any smaller p for a problem, so an "ok" beside it is explained
 MIN_EXPLAINED = 0.005  # of the residuals' or their squares' variation
 MIN_CORRELATION = 0.05
 MIN_SKEWNESS, MIN_KURTOSIS = 0.25, 0.5
 MAX_VIF = 10
 ROWS_PER_PREDICTOR = 20
-
-
-_CURVED = "The residuals curve with the fitted values. Try poly(x, 2), log() or an interaction."
-_UNEQUAL = Message(
-    "The residuals' spread varies with the predictors, so the standard errors are off. Use ",
-    *(option("cov", '"HC3"'), ", ", option("weights"), ", or log() of the response."),
-)
-_SERIAL = Message(
-    "Neighbouring residuals are correlated. If the rows are in time order, use ",
-    *(option("cov", '"HAC"'), "; if they come in groups, use ", option("cluster"), "."),
-)
-_RIDGE, _LASSO, _HUBER = (Hint(f"lineal.{m}", f"--model {m}") for m in ("ridge", "lasso", "huber"))
-_NOT_NORMAL = Message(
-    "The residuals are not normal, which matters most for prediction intervals. Try a transform ",
-    *(Hint("from lineal.boxcox", "such as log() of the response"), ", or ", _HUBER, "."),
-)
-_LOOK_AT_ROW = Message(
-    "Check that row, or compare with ", _HUBER, Hint("; influence() measures every row.", ".")
-)
-_UNSTABLE = Message(
-    ". Single coefficients are unstable, though predictions are not. Drop or combine similar ",
-    *("columns, center() those in powers and products, or use ", _RIDGE, "."),
-)
-_VALIDATE = Hint("lineal.cross_validate", "--cv 10")
-_TOO_FEW = Message(" Use fewer terms or ", _LASSO, ", and judge the fit by ", _VALIDATE, ".")
 
 
 class Check(NamedTuple):
@@ -119,9 +96,9 @@ class Checks(Mapping[str, Check]):
         out, said = [header], ""
         for line, check in zip(lines, self.values()):
             out.append(line)
-            if not check.ok and check.advice != said:
+            if (not check.ok or check.p < _TELLING) and check.advice != said:
                 out += [f"    {part}" for part in textwrap.wrap(printable(check.advice), 76)]
-            said = check.advice
+            said = "" if check.ok else check.advice
         return "\n".join(out)
 
     def _repr_html_(self) -> str:
@@ -132,13 +109,16 @@ def _not_run(reason: str) -> Check:
     return Check(math.nan, math.nan, math.nan, None, f"Not run: {reason}.")
 
 
-def _weighed(statistic: float, df: Freedom, p: Number, is_large: bool, advice: str) -> Check:
+def _weighed(statistic: float, df: Freedom, p: Number, is_large: bool, remedy: str) -> Check:
     if math.isnan(p):
         return _not_run("there are too few rows")
-    if p >= SIGNIFICANCE:
-        return Check(float(statistic), df, float(p), True, "No sign of a problem.")
-    advice = advice if is_large else "Detectable, but too small to matter."
-    return Check(float(statistic), df, float(p), not is_large, advice)
+    if p >= _TELLING:
+        remedy = "No sign of a problem."
+    elif p >= SIGNIFICANCE:
+        remedy = f"Among so many checks, a p above {SIGNIFICANCE} may well be chance."
+    elif not is_large:
+        remedy = "Detectable, but too small to matter."
+    return Check(float(statistic), df, float(p), bool(p >= SIGNIFICANCE or not is_large), remedy)
 
 
 def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -155,10 +135,11 @@ def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if df[1] < 1:
         return _not_run("there are too few rows")
     statistic = gain / df[0] / (max(total - gain, 1e-300) / df[1])
-    return _weighed(statistic, df, f_p(statistic, *df), gain > MIN_EXPLAINED * total, _CURVED)
+    is_large = gain > MIN_EXPLAINED * total
+    return _weighed(statistic, df, f_p(statistic, *df), is_large, advice.on_curvature(estimate))
 
 
-def _variance_test(factor: _core.Factor, n: int) -> Check:
+def _variance_test(estimate: Estimate, factor: _core.Factor, n: int) -> Check:
     """Koenker's studentized form: n R^2 of the squared residuals."""
     solution = _core.solve(factor, True, 0)
     df = solution.rank() - 1
@@ -166,27 +147,40 @@ def _variance_test(factor: _core.Factor, n: int) -> Check:
         return _not_run("there are too few rows" if df else "there are no predictors")
     statistic = n * solution.r_squared()
     is_large = statistic - df > MIN_EXPLAINED * n
-    return _weighed(statistic, df, chi_squared_p(statistic, df), is_large, _UNEQUAL)
+    remedy = advice.on_unequal_variance(estimate)
+    return _weighed(statistic, df, chi_squared_p(statistic, df), is_large, remedy)
 
 
 def _breusch_pagan(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
-    return _variance_test(summed.squares.select(estimate.design), n)
+    return _variance_test(estimate, summed.squares.select(estimate.design), n)
 
 
 def _white(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if summed.white is not None:
-        return _variance_test(summed.white[0], n)
+        return _variance_test(estimate, summed.white[0], n)
     if width := white_width(estimate):
         return _not_run(f"its {width:,} columns would cost too much")
     return _not_run("there are no predictors")
 
 
+def _excess_correlation(estimate: Estimate, summed: ResidualSums, n: int) -> float:
+    """That of neighbouring residuals, less what fitting this design gives to independent errors.
+
+    The residuals of a group sum to zero, for instance, so those of small groups alternate.
+    """
+    expected = 2.0
+    if summed.end_probes.size:
+        expected = (2 * (n - 1) - summed.sums["row_differences"]) / estimate.df_resid
+    return (expected - summed.sums["differences"] / summed.sums["powers"][1]) / 2
+
+
 def _durbin_watson(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
-    """The p-value is two-sided, from the large-sample law N(2, 4 / n)."""
+    """The p-value is two-sided, from the normal law about the statistic's mean for this design."""
     statistic = summed.sums["differences"] / summed.sums["powers"][1]
-    correlation = 1 - statistic / 2
-    p = math.erfc(abs(correlation) * math.sqrt(n / 2))
-    return _weighed(statistic, math.nan, p, abs(correlation) > MIN_CORRELATION, _SERIAL)
+    correlation = _excess_correlation(estimate, summed, n)
+    p = math.erfc(abs(correlation) * math.sqrt((estimate.df_resid + 2) / 2))
+    is_large = abs(correlation) > MIN_CORRELATION
+    return _weighed(statistic, math.nan, p, is_large, advice.on_serial_correlation(estimate))
 
 
 def _breusch_godfrey(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -195,7 +189,15 @@ def _breusch_godfrey(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if estimate.df_resid < 2 or unexplained <= 1e-12 * total:
         return _not_run("there are too few rows")
     share = summed.sums["lag_products"] ** 2 / unexplained / total
-    return _weighed(n * share, 1, chi_squared_p(n * share, 1), share > MIN_CORRELATION**2, _SERIAL)
+    is_large, remedy = share > MIN_CORRELATION**2, advice.on_serial_correlation(estimate)
+    check = _weighed(n * share, 1, chi_squared_p(n * share, 1), is_large, remedy)
+    if (
+        check.ok is False
+        and n < 20 * estimate.solution.rank()
+        and _durbin_watson(estimate, summed, n).ok
+    ):
+        return check._replace(ok=True, advice="Fitting so many columns accounts for this.")
+    return check
 
 
 def _shape(summed: ResidualSums, n: int) -> tuple[float, float, bool]:
@@ -210,7 +212,7 @@ def _shape(summed: ResidualSums, n: int) -> tuple[float, float, bool]:
 def _jarque_bera(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     skewness, kurtosis, is_large = _shape(summed, n)
     statistic = n / 6 * (skewness**2 + kurtosis**2 / 4)
-    return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, _NOT_NORMAL)
+    return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, advice.on_shape(estimate))
 
 
 def _shapiro(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -220,7 +222,8 @@ def _shapiro(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if np.ptp(residuals) < 1e-10:
         return _not_run("the residuals are all equal")
     statistic, p = shapiro_wilk(residuals)
-    return _weighed(statistic, math.nan, p, statistic < 0.995 or _shape(summed, n)[2], _NOT_NORMAL)
+    is_large = statistic < 0.995 or _shape(summed, n)[2]
+    return _weighed(statistic, math.nan, p, is_large, advice.on_shape(estimate))
 
 
 def _outliers(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -228,37 +231,48 @@ def _outliers(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     outlier, influential, df = summed.outlier, summed.influential, estimate.df_resid - 1
     p, is_large = np.minimum(1, n * t_p(outlier.size, df)), outlier.size**2 > MIN_EXPLAINED * df
     problem = f"The residual at {outlier.place} is {number(outlier.size, 3)} deviations out. "
-    check = _weighed(outlier.size, df, p, is_large, Message(problem, _LOOK_AT_ROW))
+    check = _weighed(outlier.size, df, p, is_large, Message(problem, advice.LOOK_AT_ROW))
+    if summed.decisive and check.ok is not False:
+        problem = (
+            f"The leverage at {summed.decisive} is 1: that row sets a slope by itself, so no error "
+            "in it could show. Check it, or gather more rows like it."
+        )
+        return check._replace(ok=False, advice=problem)
     if check.ok and influential.size > 1:
         problem = f"Cook's distance is {number(influential.size, 3)} at {influential.place}. "
-        return check._replace(ok=False, advice=Message(problem, _LOOK_AT_ROW))
+        return check._replace(ok=False, advice=Message(problem, advice.LOOK_AT_ROW))
     return check
 
 
 def _collinearity(estimate: Estimate) -> Check:
     if not estimate.design.width:
         return _not_run("there are no predictors")
-    if estimate.solution.num_aliased():
+    if estimate.dependence is not None:
         is_aliased = np.isnan(estimate.solution.coefficients())
         names = quote_all(np.array(estimate.design.names)[is_aliased])
-        return Check(math.inf, math.nan, math.nan, False, f"Aliased, so remove: {names}.")
+        involved = estimate.dependence.columns_in_words(estimate.design)
+        problem = f"Aliased: {names}. The data does not determine the effects of {involved}."
+        return Check(math.inf, math.nan, math.nan, False, problem)
     table, triangle = vif(estimate), estimate.solution.triangle()
     per_column = table["vif"] ** (1 / table["df"])
     worst, largest = table["term"][per_column.argmax()], float(per_column.max())
-    advice = f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), "
-    advice += f"for {quote(worst)}"
+    facts = f"The largest VIF is {number(largest, 3)} (tolerance {1 / largest:.2g}), "
+    facts += f"for {quote(worst)}"
     if len(triangle) <= 1000:
         condition = np.linalg.cond(triangle / _core.column_norms(triangle))
-        advice += f"; the condition number is {number(condition, 3)}"
-    ok = largest <= MAX_VIF
-    return Check(largest, math.nan, math.nan, ok, Message(advice, "." if ok else _UNSTABLE))
+        facts += f"; the condition number is {number(condition, 3)}"
+    if largest <= MAX_VIF:
+        return Check(largest, math.nan, math.nan, True, f"{facts}.")
+    remedy = Message(f"{facts}. ", advice.on_inflation(estimate))
+    return Check(largest, math.nan, math.nan, False, remedy)
 
 
 def _sample_size(estimate: Estimate, n: int) -> Check:
     per_predictor = n / max(1, len(estimate.solution.kept()))
     ok = per_predictor >= ROWS_PER_PREDICTOR
     rule = f"The rule of thumb is {ROWS_PER_PREDICTOR} rows per predictor."
-    return Check(per_predictor, math.nan, math.nan, ok, Message(rule, "" if ok else _TOO_FEW))
+    remedy = rule if ok else Message(f"{rule} ", advice.on_few_rows(estimate))
+    return Check(per_predictor, math.nan, math.nan, ok, remedy)
 
 
 # By key: its title, and its test on the residuals if it has one.
@@ -282,7 +296,12 @@ def check(estimate: Estimate, rows: FittedRows) -> Checks:
     totals, n = rows.totals, rows.totals.counts.n
     checks = {"collinearity": _collinearity(estimate), "sample_size": _sample_size(estimate, n)}
     if estimate.df_resid >= 1 and totals.residual_norm > totals.rounding / 16:
-        sums = residual_sums(estimate, rows)
+        sums = residual_sums(
+            estimate, rows.in_order() if rows.data.source.has_stable_order else rows
+        )
         checks |= {key: test(estimate, sums, n) for key, (_, test) in _CHECKS.items() if test}
+        if rows.data.witness and rows.data.witness.is_reordered:
+            unordered = _not_run("the rows come in another order each time that they are read")
+            checks |= {"durbin_watson": unordered, "breusch_godfrey": unordered}
     skipped = _not_run("the fit is exact, so there are no residuals")
     return Checks({key: checks.get(key, skipped) for key in _CHECKS})

@@ -30,6 +30,18 @@ def influence(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[
     }
 
 
+def sets_a_slope(estimate: Estimate, batch: DesignBatch, rows: Array) -> Array:
+    """For some used rows of high leverage: whether each moves more than the means of levels."""
+    (centre, whitener), first = estimate.bread, int(estimate.intercept)
+    errors = estimate.solution.unit_errors()
+    slopes = first + np.flatnonzero(estimate.design.has_number & ~np.isnan(errors[first:]))
+    if not len(slopes) or not len(rows):
+        return np.zeros(len(rows), bool)
+    matrix = whitener @ estimate.unwhitener[slopes].T / errors[slopes]
+    part = batch.part(rows)
+    return _core.squared_norms(part.rows, centre, matrix) * part.used_weights() > 1e-8
+
+
 @np.errstate(all="ignore")
 def dfbetas(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[str, Array]:
     """The change in each coefficient from leaving a row out, in standard errors."""

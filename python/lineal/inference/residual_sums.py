@@ -10,12 +10,13 @@ from lineal.common import EPSILON, Array, Cascade, Number
 from lineal.design import DesignBatch, FittedRows, Moments, plain_rows
 from lineal.factors import LabelledFactor
 from lineal.inference.estimate import Estimate
-from lineal.inference.influence import influence
+from lineal.inference.influence import influence, sets_a_slope
 from lineal.inference.shapiro import SHAPIRO_MAX_ROWS
 
 WHITE_MAX_COLUMNS = 1_000
 WHITE_MAX_WORK = 1e12  # rows times columns squared: a few seconds
 _ROWS_PER_PIECE = 1 << 16
+_MAX_PROBES = 16
 
 
 class Extreme(NamedTuple):
@@ -33,10 +34,12 @@ class ResidualSums:
     first_e: float
     first_z: Array
     last_e: float
+    end_probes: Array  # of the first and the last row; see `_probes`
     squares: LabelledFactor  # e^2 on the design, unweighted
     white: _core.Factors | None  # e^2 on the design, its squares and its products
     outlier: Extreme
     influential: Extreme
+    decisive: str  # the place of a row that sets a slope by itself, if there is one
     residuals: list[Array]  # themselves, if they are few enough for Shapiro-Wilk
 
 
@@ -46,6 +49,7 @@ def _merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | Non
     sums = {name: value + b.sums[name] for name, value in a.sums.items()}
     # The first row of b, which had no predecessor, now follows the last row of a.
     sums["differences"] += (b.first_e - a.last_e) ** 2
+    sums["row_differences"] += float(np.sum((b.end_probes[0] - a.end_probes[1]) ** 2))
     sums["lag_products"] += b.first_e * a.last_e
     sums["lag_projection"] += b.first_z * a.last_e
     return ResidualSums(
@@ -53,10 +57,12 @@ def _merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | Non
         a.first_e,
         a.first_z,
         b.last_e,
+        np.array([a.end_probes[0], b.end_probes[1]]),
         a.squares.merge(b.squares),
         a.white and b.white and a.white.merged(b.white, 1, 0),
         max(a.outlier, b.outlier, key=lambda extreme: extreme.size),
         max(a.influential, b.influential, key=lambda extreme: extreme.size),
+        a.decisive or b.decisive,
         a.residuals + b.residuals,
     )
 
@@ -104,10 +110,41 @@ class _White(NamedTuple):
         return cascade.total()
 
 
+def _probes(whitener: Array, n: int) -> Array | None:
+    """Takes a row to a few values whose squared differences add up as those of z do.
+
+    With many columns that holds on average, and closely enough. It is None where the design has
+    too few columns to matter beside the rows.
+    """
+    rank = whitener.shape[1]
+    if rank < 0.05 * n**0.5:
+        return None
+    if rank <= _MAX_PROBES:
+        return whitener
+    directions = np.linalg.qr(np.random.default_rng(0).standard_normal((rank, _MAX_PROBES))).Q
+    return whitener @ directions * (rank / _MAX_PROBES) ** 0.5
+
+
+def _row_differences(
+    batch: DesignBatch, centre: Array, probes: Array | None
+) -> tuple[float, Array]:
+    """The sum of squares of the differences between neighbouring rows' probes, and the end ones."""
+    if probes is None:
+        return 0.0, np.empty((2, 0))
+    total, ends, count = 0.0, [], batch.num_used()
+    for start in range(0, max(count - 1, 1), _ROWS_PER_PIECE):
+        piece = batch.part(np.arange(start, min(start + _ROWS_PER_PIECE + 1, count)))
+        values = _core.transform(piece.rows, centre, probes)
+        values *= np.sqrt(np.reshape(piece.used_weights(), (-1, 1)))
+        total += float(np.sum(np.diff(values, axis=0) ** 2))
+        ends.append(values[[0, -1]])
+    return total, np.array([ends[0][0], ends[-1][1]])
+
+
 def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
     """Make the pass."""
     bread, sigma, n = estimate.bread, estimate.solution.sigma(), rows.totals.counts.n
-    white = _White.plan(estimate, n)
+    white, probes = _White.plan(estimate, n), _probes(bread.whitener, n)
     weight, means, deviations = Moments.of(estimate.factor)
     mean, deviation = means[-1], deviations[-1] or 1.0
     # Powers of the centred fitted values span the same space wherever the model has a constant.
@@ -138,10 +175,14 @@ def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
         curves = [second, second * t]
         weighted = [curve * total_weights for curve in curves]
         first_row = batch.rows.take(np.zeros(1, int))
+        row_differences, end_probes = _row_differences(batch, bread.centre, probes)
+        lone = np.flatnonzero(measures["leverage"] == 1)
+        decisive = lone[sets_a_slope(estimate, batch, lone)]
         return ResidualSums(
             {
                 "powers": np.array([dot(p, counts) for p in (e, squares, squares * e, squares**2)]),
                 "differences": dot(steps := np.diff(e), steps),
+                "row_differences": row_differences,
                 "lag_products": dot(lag, e),
                 "lag_projection": bread.sums(batch.rows, lag * roots),
                 "curve_products": np.array([[dot(a, b) for a in weighted] for b in curves]),
@@ -151,10 +192,12 @@ def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
             float(e[0]),
             bread.sums(first_row, np.atleast_1d(roots)[:1]),
             float(e[-1]),
+            end_probes,
             LabelledFactor.of(batch._replace(response=(batch.spread(squares),), weights=None)),
             white and white.factor(batch, squares),
             extreme(batch, measures["studentized"]),
             extreme(batch, measures["cooks_d"]),
+            batch.locate(int(decisive[0])) if len(decisive) else "",
             [np.repeat(e, np.asarray(counts, int))] if n <= SHAPIRO_MAX_ROWS else [],
         )
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lineal.common import Array, Table
+from lineal.common import Array, merge_each
 from lineal.design import DesignBatch
 from lineal.errors import DataError
 from lineal.plot.canvas import GREY, LINE_COLOURS, Cloud, label, new_figure
@@ -34,30 +36,65 @@ def numeric_inputs(fit: Fit) -> list[str]:
     return [name for name in fit.model.design.formula.inputs if name not in categories]
 
 
-def _read(fit: Fit, data: Rows, x: str) -> tuple[Cloud, Cloud, dict[str, float]]:
-    """The points, their fitted values if they are few, and the numeric inputs' means."""
+class _Points(NamedTuple):
+    observed: Cloud
+    fitted: Cloud  # only where the rows are few
+    spreads: Cloud  # 1 / sqrt(weight), where the rows have weights
+    sums: Array  # of each numeric input, and its count
+
+    def merge(self, other: _Points) -> _Points:
+        clouds = merge_each(list(self[:3]), list(other[:3]))
+        return _Points(clouds[0], clouds[1], clouds[2], self.sums + other.sums)
+
+
+def _read(fit: Fit, data: Rows, x: str) -> tuple[_Points, dict[str, float]]:
+    """The points, and the numeric inputs' means."""
     names, predictor = numeric_inputs(fit), fit.model.predictor
 
-    def step(batch: DesignBatch) -> tuple[Cloud, Cloud, Array]:
+    def step(batch: DesignBatch) -> _Points:
         columns = {name: batch.used(batch.raw.columns[Request(name, "number")]) for name in names}
         y, few = batch.used_response(), slice(_MAX_RESIDUAL_LINES)
-        fitted = (y - predictor.residuals(batch))[few]
+        fitted = Cloud.of(columns[x][few], (y - predictor.residuals(batch))[few])
+        spreads = Cloud.of(y[:0], y[:0])
+        if batch.weights is not None:
+            spreads = Cloud.of(columns[x], 1 / np.sqrt(batch.used(batch.weights).astype(float)))
         sums = [(np.nansum(c, dtype=float), np.count_nonzero(c == c)) for c in columns.values()]
-        return Cloud.of(columns[x], y), Cloud.of(columns[x][few], fitted), np.array(sums)
+        return _Points(Cloud.of(columns[x], y), fitted, spreads, np.array(sums))
 
-    points, fitted, sums = rows_to_plot(fit.model, data).reduce(
-        step, lambda a, b: (a[0].merge(b[0]), a[1].merge(b[1]), a[2] + b[2])
+    points = rows_to_plot(fit.model, data).reduce(step, _Points.merge)
+    return points, dict(zip(names, points.sums[:, 0] / np.maximum(points.sums[:, 1], 1)))
+
+
+def _draw_bands(
+    axes: Axes,
+    model: LeastSquaresFit,
+    rows: dict[str, Array],
+    x: str,
+    level: float,
+    colour: str,
+    spreads: Cloud | None,
+) -> None:
+    """A curve that is alone gets `spreads`, and with them a prediction band and both names."""
+    bands = model.predict_interval(rows, level, weights=np.ones(len(rows[x])), unseen="nan")
+    style: dict[str, Any] = {"color": colour, "lw": 0}
+    name = None if spreads is None else f" {level:.0%} confidence band"
+    axes.fill_between(
+        rows[x], bands["conf_low"], bands["conf_high"], alpha=0.25, label=name, **style
     )
-    return points, fitted, dict(zip(names, sums[:, 0] / np.maximum(sums[:, 1], 1)))
-
-
-def _draw_bands(axes: Axes, x: Array, bands: Table, colour: str, level: float | None) -> None:
-    """Given the `level`, the curve is alone, and gets both bands with their names."""
-    for key, kind, alpha in ("conf", "confidence", 0.25), ("pred", "prediction", 0.08):
-        if level or key == "conf":
-            low, high = bands[f"{key}_low"], bands[f"{key}_high"]
-            name = f" {level or 0:.0%} {kind} band"
-            axes.fill_between(x, low, high, color=colour, alpha=alpha, lw=0, label=level and name)
+    if spreads is None:
+        return
+    name = f" {level:.0%} prediction band"
+    if model.model.estimate.is_weighted:  # a row's limits depend on its weight
+        if not len(order := np.argsort(spreads.x)):
+            return
+        rows = {key: own[:1].repeat(len(order)) for key, own in rows.items()} | {
+            x: spreads.x[order]
+        }
+        bands = model.predict_interval(rows, level, weights=spreads.y[order] ** -2.0, unseen="nan")
+        name += ", at each row's weight"
+    axes.fill_between(
+        rows[x], bands["pred_low"], bands["pred_high"], alpha=0.08, label=name, **style
+    )
 
 
 def fit(
@@ -97,13 +134,13 @@ def fit(
         raise DataError("this plot needs a fit with a numeric input; try lineal.plot.predicted")
     if (x := x or inputs[0]) not in inputs:
         raise MissingColumn(x, inputs)
-    points, fitted, means = _read(fits[0], data, x)
+    (points, fitted, spreads, _), means = _read(fits[0], data, x)
     grid = np.linspace(points.x.min(), points.x.max(), 200)
     curves = []
     for model in fits:
         held: dict[str, str | float] = {k: own[0] for k, own in _categories_of(model).items()}
         others = [name for name in numeric_inputs(model) if name not in means]
-        own_means = _read(model, data, others[0])[2] if others else means
+        own_means = _read(model, data, others[0])[1] if others else means
         held |= {name: own_means[name] for name in numeric_inputs(model)}
         name, levels = next(iter(_categories_of(model).items()), ("", []))
         if len(fits) == 1 and 0 < len(levels) <= len(LINE_COLOURS):
@@ -121,8 +158,7 @@ def fit(
         curve = model.predict(rows, unseen="nan")
         axes.plot(grid, curve, color=colour, label=" " + label(name, 60))
         if len(fits) == 1 and isinstance(model, LeastSquaresFit):
-            bands = model.predict_interval(rows, level, unseen="nan")
-            _draw_bands(axes, grid, bands, colour, level if len(curves) == 1 else None)
+            _draw_bands(axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None)
     axes.set(xlabel=label(x), ylabel=label(fits[0].model.design.formula.response.name))
     if any(len(numeric_inputs(model)) > 1 for model in fits):
         axes.set_title("With the other inputs at their means", fontsize="medium")

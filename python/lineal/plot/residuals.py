@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from scipy.special import ndtri
 from lineal.common import Array, merge_each
 from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
-from lineal.inference.influence import influence
+from lineal.inference.influence import influence, sets_a_slope
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.plot.canvas import GREY, RED, Cloud, label, new_figure
 from lineal.results.fit import Fit, Rows
-from lineal.results.model import FittedModel, LeastSquaresModel
+from lineal.results.model import FittedModel, LeastSquaresModel, split_rows
+from lineal.text import plural
 
 
 def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
@@ -41,34 +43,42 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     4
     """
     estimate = fit.model.estimate if isinstance(fit.model, LeastSquaresModel) else None
-    unit = fit.rmse or np.nan
+    unit = fit.model.totals.residual_norm / math.sqrt(fit.n) or np.nan
 
     def step(batch: DesignBatch, residuals: Array) -> list[Any]:
         fitted, last = batch.used_response() - residuals, []
+        weighted = residuals * np.sqrt(batch.used_weights())
         if estimate:
             measures = influence(estimate, batch, residuals)
             scaled = measures["standardized"]
-            last = [Cloud.of(measures["leverage"], scaled)]
+            lone = np.flatnonzero(measures["leverage"] == 1)
+            count = np.count_nonzero(sets_a_slope(estimate, batch, lone))
+            last = [
+                Cloud.of(measures["leverage"], scaled),
+                Cloud.of(np.ones(count), np.zeros(count)),
+            ]
         else:
-            scaled = residuals * np.sqrt(batch.used_weights()) / unit
+            scaled = weighted / unit
         sketch = Sketch.of(scaled[np.isfinite(scaled)], 8000)
         spread = Cloud.of(fitted, np.sqrt(np.abs(scaled)))
-        return [Cloud.of(fitted, residuals), sketch, spread, *last]
+        return [Cloud.of(fitted, weighted), sketch, spread, *last]
 
     fitted_rows = fit.model.fitted_rows(data, "the diagnostic plots")
     raw, sketch, spread, *leverage = fitted_rows.reduce(step, merge_each)
-    rows = -(-(3 + len(leverage)) // columns)
+    num_panels = 4 if estimate else 3
+    rows = -(-num_panels // columns)
     figure, panels = new_figure(rows, columns, (4.8 * columns, 3.7 * rows))
     for cloud, axes in ((raw, panels[0]), (spread, panels[2])):
         cloud.draw(axes)
         cloud.draw_trend(axes)
     panels[0].axhline(0, color=GREY, linewidth=0.8)
-    panels[0].set(title="Residuals against fitted", xlabel="Fitted value", ylabel="Residual")
+    kind = "Residual" if fitted_rows.data.roles.weights is None else "Weighted residual"
+    panels[0].set(title="Residuals against fitted", xlabel="Fitted value", ylabel=kind)
     _draw_quantiles(panels[1], sketch)
     panels[2].set(title="Scale-location", xlabel="Fitted value", ylabel="√|standardised residual|")
     if estimate:
-        _draw_leverage(panels[3], leverage[0], estimate.solution.rank())
-    for unused in panels[3 + len(leverage) :]:
+        _draw_leverage(panels[3], leverage[0], leverage[1], estimate.solution.rank())
+    for unused in panels[num_panels:]:
         unused.remove()
     return figure
 
@@ -84,8 +94,11 @@ def _draw_quantiles(axes: Axes, sketch: Sketch) -> None:
     axes.axline((0, (low + high) / 2), slope=slope, color=RED, linewidth=1)
 
 
-def _draw_leverage(axes: Axes, cloud: Cloud, rank: int) -> None:
+def _draw_leverage(axes: Axes, cloud: Cloud, decisive: Cloud, rank: int) -> None:
     cloud.draw(axes)
+    if len(decisive.x):  # their residuals are zero, and cannot be standardised
+        name = f"{plural(decisive.counts.sum(), 'row')} of leverage 1, setting a slope alone"
+        axes.scatter(decisive.x, decisive.y, 70, RED, marker="X", label=name, zorder=3)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(title="Residuals against leverage", xlabel="Leverage", ylabel="Standardised residual")
     axes.set(xlim=(0, axes.get_xlim()[1]), ylim=axes.get_ylim())
@@ -95,6 +108,7 @@ def _draw_leverage(axes: Axes, cloud: Cloud, rank: int) -> None:
     if contour[-1] < np.abs(axes.get_ylim()).max():
         axes.plot(leverage, contour, "--", color=RED, linewidth=1, label="Cook's distance 0.5")
         axes.plot(leverage, -contour, "--", color=RED, linewidth=1)
+    if axes.get_legend_handles_labels()[0]:
         axes.legend(frameon=False, loc="upper right")
 
 
@@ -102,8 +116,10 @@ def rows_to_plot(model: FittedModel, data: Rows) -> ModelData:
     """The fitted rows, or hold-out rows given as a source or as (X, y)."""
     if data is None:
         return model.fitted_rows(None, "this plot").data
-    X, y = data if isinstance(data, tuple) else (data, None)
-    return model.on(open_new_rows(model.design.formula, X, y))
+    X, y, *sides = split_rows(data)
+    source, name = open_new_rows(model.design.formula, X, y), model.data.roles.weights
+    weights = sides[0] if sides else source.find(name) if isinstance(name, str) else None
+    return model.on(source, weights=weights)
 
 
 def predicted(fit: Fit, data: Rows = None) -> Figure:
