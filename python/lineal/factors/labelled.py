@@ -11,8 +11,10 @@ from lineal.common import Array, State, lazy
 from lineal.design import Design, DesignBatch, RowCounts, refuse_overflow
 from lineal.design.levels import Levels, fold_order
 from lineal.factors.columns import FactorColumns, lay_out
+from lineal.factors.forgetting import Remembered
 from lineal.formula import Formula
 
+_NOTHING = Remembered()
 Groups = tuple[Array, Sequence[Hashable]]  # each raw row's group, and the groups' labels
 
 
@@ -28,6 +30,7 @@ class LabelledFactor:
     num_offered: int  # rows, used or not
     threads: int = 0
     half_life: float | None = None  # in offered rows
+    remembered: Remembered = _NOTHING  # under that half-life
     batch: DesignBatch | None = None  # the rows themselves, while they are all of one batch
 
     @classmethod
@@ -70,7 +73,8 @@ class LabelledFactor:
         factors = older_factors.merged(newer_factors, scale, self.threads)
         counts, offered = self.counts.merge(newer.counts), self.num_offered + newer.num_offered
         parts = self.formula, factors, columns, groups, counts, offered
-        return LabelledFactor(*parts, self.threads, self.half_life)
+        remembered = self.remembered.merge(newer.remembered, scale)
+        return LabelledFactor(*parts, self.threads, self.half_life, remembered)
 
     def _moved(self, columns: FactorColumns, groups: list[Hashable] | None) -> _core.Factors:
         if not self.counts.n:
@@ -95,10 +99,14 @@ class LabelledFactor:
 
     def select(self, design: Design | None = None) -> _core.Factor:
         """The factor of all the rows in the columns of the design, or of a sub-model of it."""
-        factor, design = self.pooled, design or self.design
-        if design.keys is not self.columns.keys:
-            factor = factor.select(self.columns.numbers_for(design))
-        return _with_effective_count(factor, self.half_life) if self.half_life else factor
+        design = design or self.design
+        is_whole = design.keys is self.columns.keys
+        return self.select_columns(None if is_whole else self.columns.numbers_for(design))
+
+    def select_columns(self, numbers: Sequence[int] | None) -> _core.Factor:
+        """The same, for columns by their numbers. None is all of them."""
+        factor = self.pooled if numbers is None else self.pooled.select(numbers)
+        return self.remembered.rescaled(factor) if self.half_life else factor
 
     @lazy
     def splits(self) -> dict[str, tuple[_core.Factor, _core.Factor]]:
@@ -133,6 +141,7 @@ class LabelledFactor:
             "num_rows": self.num_offered,
             "dropped": dict(self.counts.dropped),
             "n_dropped": self.counts.n_dropped,
+            "remembered": list(self.remembered),
         }
 
     @classmethod
@@ -149,7 +158,13 @@ class LabelledFactor:
         groups = list(map(str, range(len(factors)))) if len(factors) > 1 else None
         n, offered = round(sum(factor.observations for factor in factors)), int(state["num_rows"])
         counts = RowCounts(n, int(state["n_dropped"]), dict(state["dropped"]))
-        return cls(formula, factors, columns, groups, counts, offered, half_life=half_life)
+        remembered = Remembered(*state.get("remembered", ()))
+        if half_life and offered and "remembered" not in state:
+            # Release 0.1.0 did not save which rows were used, so they count as evenly spread.
+            remembered = Remembered(
+                *(n / offered * own for own in Remembered.of_run(offered, half_life))
+            )
+        return cls(formula, factors, columns, groups, counts, offered, 0, half_life, remembered)
 
 
 def factor_state(factor: _core.Factor) -> State:
@@ -160,14 +175,3 @@ def factor_state(factor: _core.Factor) -> State:
 def factor_from_state(state: State) -> _core.Factor:
     """The reverse of `factor_state`."""
     return _core.Factor.from_parts(*(state[name] for name in _core.FACTOR_PARTS))
-
-
-def _with_effective_count(factor: _core.Factor, half_life: float) -> _core.Factor:
-    """Under forgetting, errors rest on Kish's effective count, (sum w)^2 / sum w^2."""
-    rate, rows = np.log(2) / half_life, factor.rows
-    total = np.expm1(-rate * rows) / np.expm1(-rate)
-    effective = total**2 * np.expm1(-2 * rate) / np.expm1(-2 * rate * rows)
-    tally, scale = (rows, effective * factor.observations / rows, 0), effective / total
-    weights, triangle = factor.weights * scale, factor.triangle * np.sqrt(scale)
-    means = factor.means_high, factor.means_low
-    return _core.Factor.from_parts(tally, weights, *means, triangle, factor.epsilons)

@@ -1,11 +1,14 @@
 """The one pass that most models need: from rows to their factor."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from lineal.common import Cascade
 from lineal.design import Dealing, DesignBatch, ModelData
+from lineal.design.levels import check_width
+from lineal.factors.forgetting import Remembered, decays
 from lineal.factors.labelled import LabelledFactor
 from lineal.sources import NoRows
 
@@ -18,18 +21,23 @@ class FactorSource(NoRows):
 
 
 def factor_rows(
-    data: ModelData, householder: bool = False, half_life: float | None = None
+    data: ModelData,
+    householder: bool = False,
+    half_life: float | None = None,
+    batches: Iterable[DesignBatch] | None = None,
 ) -> LabelledFactor:
-    """Read the rows once. With folds, there is a factor for each."""
+    """Read the rows once, or go on with their `batches`. With folds, each has a factor."""
+    check_width(data.formula.count_columns({}), {})
     is_local, folds = not data.source.is_distributed, data.roles.folds
     max_width = folds.max_width if isinstance(folds, Dealing) else np.inf
     widest = None  # later batches follow the first, so that merges are cheap
 
     def step(batch: DesignBatch) -> LabelledFactor:
         nonlocal widest
+        remembered = Remembered()
         if half_life:
-            # The floor keeps the oldest rows counted, where their weight would underflow.
-            decay = np.exp2(np.maximum(np.arange(1 - batch.raw.count, 1) / half_life, -600))
+            decay = decays(batch.raw.count, half_life)
+            remembered = Remembered.of(batch.used(decay), batch.used_counts())
             batch = batch._replace(weights=decay * (1 if batch.weights is None else batch.weights))
         own = batch.folds
         if own is not None and not isinstance(folds, Dealing):
@@ -38,30 +46,44 @@ def factor_rows(
         factor = LabelledFactor.of(
             batch, groups, householder=householder, preferred=widest, max_grouped_width=max_width
         )
-        widest = widest or factor.columns.widest
-        factor.half_life = half_life
+        widest = factor.columns.widest if widest is None else widest
+        factor.half_life, factor.remembered = half_life, remembered
         factor.batch = batch if is_local and batch.raw.start == 0 else None
         return factor
 
-    return data.reduce(step, LabelledFactor.merge)
+    if batches is None:
+        return data.reduce(step, LabelledFactor.merge)
+    return _merged(map(step, batches))
 
 
-def read_factor(data: ModelData, householder: bool = False) -> LabelledFactor:
+def _merged(factors: Iterable[LabelledFactor]) -> LabelledFactor:
+    cascade = Cascade(LabelledFactor.merge)
+    for factor in factors:
+        cascade = cascade.pushed(factor)
+    return cascade.total()
+
+
+def read_factor(
+    data: ModelData, householder: bool = False, batches: Iterable[DesignBatch] | None = None
+) -> LabelledFactor:
     """The factor of a model's rows or of an accumulator. There must be some rows."""
     if isinstance(data.source, FactorSource):
         factor = replace(data.source.factor, formula=data.formula, threads=data.threads)
     else:
-        factor = factor_rows(data, householder)
+        factor = factor_rows(data, householder, batches=batches)
     factor.counts.require_some()
     return factor
 
 
 def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
     """The factor, and every batch encoded, for solvers that need all the rows in memory."""
-    batches = list(data.batches())
-    cascade = Cascade(LabelledFactor.merge)
-    for batch in batches:
-        cascade = cascade.pushed(LabelledFactor.of(batch))
-    factor = cascade.total()
+    check_width(data.formula.count_columns({}), {})
+    batches: list[DesignBatch] = []
+
+    def step(batch: DesignBatch) -> LabelledFactor:
+        batches.append(batch)
+        return LabelledFactor.of(batch)
+
+    factor = _merged(map(step, data.batches()))  # which refuses too many levels as they come
     factor.counts.require_some()
     return factor, [factor.design.encode(batch) for batch in batches]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from lineal import _core
 from lineal.design import RowCounts
 from lineal.design.one_row import RowEncoder, name_row
+from lineal.factors.forgetting import Remembered
 from lineal.factors.labelled import LabelledFactor
 
 
@@ -61,4 +62,7 @@ class RowBuffer:
     def factor(self) -> LabelledFactor:
         """A copy of the rows so far."""
         factors, counts = _core.Factors([self._factor]), RowCounts(self.count)
-        return replace(self._like, factors=factors, counts=counts, num_offered=self.count)
+        factor = replace(self._like, factors=factors, counts=counts, num_offered=self.count)
+        if factor.half_life:
+            factor.remembered = Remembered.of_run(self.count, factor.half_life)
+        return factor
