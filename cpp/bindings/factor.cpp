@@ -66,6 +66,21 @@ auto tally_of(const Factor& factor) {
   return std::tuple(factor.tally.rows, factor.tally.observations, factor.tally.log_weights);
 }
 
+// For each group: whether each column has a value that is not zero, and each level a row.
+py::array_t<bool> occupied(const Factors& factors) {
+  const Index width = factors.at(0).width(), size = width + factors[0].num_levels();
+  py::array_t<bool> flags({Index(factors.size()), size});
+  bool* out = flags.mutable_data();
+  for (const Factor& factor : factors) {
+    for (Index j = 0; j < width; ++j) {
+      *out++ = (factor.means_high.col(j).array() != 0).any() ||
+               (factor.triangle.col(j).array() != 0).any();
+    }
+    for (const double weight : factor.weights) *out++ = weight > 0;
+  }
+  return flags;
+}
+
 Factors merged(const Factors& older, const Factors& newer, double older_scale, int num_threads) {
   require(older.size() == newer.size(), "the groups differ in number");
   require_alike(older.at(0), newer.at(0));
@@ -115,6 +130,7 @@ void register_factor(py::module_& module) {
   groups.def("__getitem__", [](const Factors& factors, size_t i) { return factors.at(i); });
   groups.def("is_finite",
              [](const Factors& f) { return std::ranges::all_of(f, &Factor::is_finite); });
+  groups.def("occupied", occupied);
   groups.def("total", [](const Factors& factors, int num_threads) {
     const double cost = double(factors.size()) * cube(factors.at(0).width());
     return run(num_threads, cost, [&] { return merge_all(factors); });

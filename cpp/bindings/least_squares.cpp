@@ -43,11 +43,12 @@ Doubles scaled_copy(const Vector& values, double scale) {
 }
 
 template <class Fill>
-py::tuple fit_table(Index count, Index size, int num_threads, Fill fill) {
+py::tuple fit_table(Index count, Index size, const Indices& dummies, int num_threads, Fill fill) {
   Doubles coefficients({count, size}), errors({count, size});
   Doubles r_squared(count), observations(count), df_residual(count);
-  const FitTable table{coefficients.mutable_data(), errors.mutable_data(), r_squared.mutable_data(),
-                       observations.mutable_data(), df_residual.mutable_data()};
+  const FitTable table{coefficients.mutable_data(), errors.mutable_data(),
+                       r_squared.mutable_data(),    observations.mutable_data(),
+                       df_residual.mutable_data(),  dummies};
   run(num_threads, double(count) * cube(size), [&] { fill(table); });
   return py::make_tuple(coefficients, errors, r_squared, observations, df_residual);
 }
@@ -117,15 +118,16 @@ void register_least_squares(py::module_& module) {
   module.def("fit", [](const BoundRows& rows, bool intercept) {
     return run(rows, [&] { return fit(rows, {intercept}); });
   });
-  module.def("solve_groups",
-             [](const Factors& factors, const Indices& columns, bool intercept, int num_threads) {
-               const auto fill = [&](const FitTable& table) {
-                 solve_groups(factors, columns, intercept, table);
-               };
-               return fit_table(factors.size(), columns.size() - 1 + intercept, num_threads, fill);
-             });
-  module.def("solve_windows", [](const BoundRows& rows, Index window, bool intercept) {
-    return fit_table(rows.span.count, rows.width - 1 + intercept, rows.num_threads,
+  module.def("solve_groups", [](const Factors& factors, const Indices& columns, bool intercept,
+                                const Indices& dummies, int num_threads) {
+    const auto fill = [&](const FitTable& table) {
+      solve_groups(factors, columns, intercept, table);
+    };
+    return fit_table(factors.size(), columns.size() - 1 + intercept, dummies, num_threads, fill);
+  });
+  module.def("solve_windows", [](const BoundRows& rows, Index window, bool intercept,
+                                 const Indices& dummies) {
+    return fit_table(rows.span.count, rows.width - 1 + intercept, dummies, rows.num_threads,
                      [&](const FitTable& table) { solve_windows(rows, window, intercept, table); });
   });
   module.def("best_subsets", [](const Factor& factor, const std::vector<Indices>& terms,

@@ -24,17 +24,46 @@ class TableWriter {
     table_.r_squared[row] = solution_.r_squared();
     table_.observations[row] = factor.tally.observations;
     table_.df_residual[row] = solution_.df_residual(basis_, factor);
+    if (basis_.num_kept() < num_predictors_) blank_stand_ins(row, factor);
   }
 
   void write_nothing(Index row) {
-    std::fill_n(table_.coefficients + row * size(), size(), kNaN);
-    std::fill_n(table_.errors + row * size(), size(), kNaN);
+    for (Index j = 0; j < size(); ++j) blank(row, j);
     table_.r_squared[row] = table_.df_residual[row] = kNaN;
     table_.observations[row] = 0;
   }
 
  private:
   Index size() const { return num_predictors_ + intercept_; }
+
+  void blank(Index row, Index j) {
+    table_.coefficients[row * size() + j] = table_.errors[row * size() + j] = kNaN;
+  }
+
+  // Regresses each aliased dummy that has rows on the kept columns, to see which make it up.
+  void blank_stand_ins(Index row, const Factor& factor) {
+    Indices columns = basis_.kept;
+    const Index num_kept = basis_.num_kept();
+    for (const Index j : table_.dummies) {
+      const bool has_rows = basis_.norms[j] > 0 || factor.means_high(0, j) != 0;
+      if (has_rows && std::isnan(solution_.coefficients[intercept_ + j])) columns.push_back(j);
+    }
+    if (Index(columns.size()) == num_kept) return;
+    const Factor chosen = factor.select(columns);
+    basis_.decompose(chosen, num_kept, intercept_);
+    for (Index j = num_kept; j < chosen.width(); ++j) {
+      solution_.solve(basis_, chosen, j);
+      const Array coefficients = solution_.coefficients.array().abs();
+      const double noise =
+          basis_.noise[j] +
+          (coefficients.tail(num_kept) * basis_.noise.head(num_kept).array()).sum();
+      // Without a column that takes part, more than rounding error would be left of the dummy.
+      for (Index k = 0; k < coefficients.size(); ++k) {
+        if (!(coefficients[k] > 10 * noise * basis_.unit_errors[k])) continue;
+        blank(row, k < intercept_ ? 0 : intercept_ + columns[k - intercept_]);
+      }
+    }
+  }
 
   const FitTable& table_;
   Index num_predictors_;

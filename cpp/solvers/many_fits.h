@@ -13,6 +13,9 @@ struct FitTable {
   double* r_squared;
   double* observations;
   double* df_residual;
+  // The predictors that code a category. Where one is aliased in a fit, as when its base level
+  // has no rows there, the coefficients that would take up its effect are NaN too.
+  Indices dummies;
 };
 
 // Regresses each factor's last column on `columns` (as in Factor::select, with the response last).

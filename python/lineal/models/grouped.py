@@ -18,6 +18,7 @@ from lineal.errors import DataError, FormulaError
 from lineal.factors import LabelledFactor
 from lineal.inference import t_p
 from lineal.models.arguments import check_settings, model_data
+from lineal.models.statuses import all_levels, shared_dummies, statuses
 from lineal.sources import Data, make_table
 from lineal.text import quote, quote_all
 
@@ -57,25 +58,16 @@ def _typed(keys: Sequence[Any], from_text_file: bool) -> Array:
     return np.array(keys, None if is_native else object)
 
 
-def _statuses(
-    names: list[str], coef: Array, n: Array, df: Array, has_gap: Array, intercept: bool
-) -> tuple[Array, Array]:
-    """Each group's status, and whether it has no fit at all."""
-    is_aliased = np.isnan(coef)
-    has_no_slope = is_aliased[:, int(intercept) :].all(axis=1) & (len(names) > intercept)
-    status = np.full(len(n), "ok", object)
-    status[df == 0] = "no residual degrees of freedom"
-    some = np.flatnonzero(is_aliased.any(axis=1))
-    if len(some):
-        packed = np.packbits(is_aliased[some], axis=1)
-        _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
-        listed = [quote_all(np.array(names)[is_aliased[some[first]]]) for first in firsts]
-        status[some] = np.array([f"aliased: {text}" for text in listed], object)[kinds]
-    status[has_no_slope] = "the predictors are constant"
-    status[has_no_slope & (n == 1)] = "only one row"
-    status[has_gap] = 'missing values; pass missing="drop" to leave them out'
-    status[n == 0] = "no usable rows: all have missing values or weight zero"
-    return status, has_no_slope | has_gap | (n == 0)
+def _absent_levels(factor: LabelledFactor, groups: Array) -> Array:
+    """For some groups, which of the design's levels have no rows there."""
+    columns_of: dict[tuple[str, str | int], list[int]] = {}
+    for key, number in factor.columns.number_of.items():
+        for pair in key:
+            columns_of.setdefault(pair, []).append(number)
+    occupied = factor.factors.occupied()[groups]
+    return ~np.column_stack(
+        [occupied[:, columns_of[own]].any(axis=1) for own in all_levels(factor.design)]
+    )
 
 
 def ols_by(
@@ -106,7 +98,8 @@ def ols_by(
     -------
     table
         The keys and `term`, `coef`, `se`, `p`, `n`, `r2` and `status`, sorted by key. A group that
-        cannot be fitted has NaN, and its `status` says why.
+        cannot be fitted has NaN, as have the coefficients that rest on a level it lacks, and its
+        `status` says why.
 
     Examples
     --------
@@ -139,9 +132,18 @@ def ols_by(
     factor.counts.require_some()
     design, keys, intercept = factor.design, factor.groups or [], rows.formula.intercept
     numbers = factor.columns.numbers_for(design)
-    coef, se, r2, n, df = _core.solve_groups(factor.factors, numbers, intercept, rows.threads)
+    dummies = shared_dummies(factor)
+    coef, se, r2, n, df = _core.solve_groups(
+        factor.factors, numbers, intercept, dummies, rows.threads
+    )
     has_gap = np.array([key in with_gaps for key in keys]) if with_gaps else np.zeros(len(n), bool)
-    status, is_unfitted = _statuses(design.names, coef, n, df, has_gap, intercept)
+    status = statuses(design, coef, n, df, functools.partial(_absent_levels, factor))
+    has_no_slope = (n - df == intercept) & (design.width > 0)
+    for group in np.flatnonzero(has_no_slope).tolist():
+        cause = "only one row" if n[group] == 1 else "the predictors are constant"
+        status[group] = cause + "".join(status[group].partition("; no rows")[1:])
+    status[has_gap & (n > 0)] = 'missing values; pass missing="drop" to leave them out'
+    is_unfitted = has_no_slope | has_gap | (n == 0)
     coef[is_unfitted] = se[is_unfitted] = r2[is_unfitted] = np.nan
     p = t_p(np.where(np.isnan(r2)[:, None], np.nan, ratio(coef, se)), df[:, None])
 

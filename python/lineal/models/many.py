@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Matrix, Side
-from lineal.design import DenseMatrix, Design, ModelData
+from lineal.design import DenseMatrix, Design, DesignBatch, ModelData
 from lineal.design.arguments import open_model
-from lineal.design.model_data import leading_bytes
 from lineal.errors import DataError, check_whole
 from lineal.factors import hold_rows, read_factor
 from lineal.inference import Estimate
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.models.least_squares import fit_factor
+from lineal.models.statuses import shared_dummies, statuses
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import LeastSquaresModel
 from lineal.results.with_errors import warn_aliased
-from lineal.sources import TableSource, as_matrix, is_table
+from lineal.sources import TableSource, as_matrix, common_index, is_sparse, is_table
+from lineal.sources.checksums import Witness, sample_of
 from lineal.text import quote
 
 
@@ -34,6 +36,8 @@ class RollingFits(NamedTuple):
         Windows by coefficients. They are NaN until the first window is full.
     r2, n : ndarray
         Each window's R-squared, and the number of rows that it used.
+    status : ndarray of str
+        "ok", or why some of a window's coefficients are NaN.
 
     Examples
     --------
@@ -46,6 +50,22 @@ class RollingFits(NamedTuple):
     se: Array
     r2: Array
     n: Array
+    status: Array | None = None  # only one that release 0.1.0 pickled has none
+
+
+def _absent_levels(
+    design: Design, batches: list[DesignBatch], length: int, windows: Array
+) -> Array:
+    """For some windows, which of the design's levels have no rows there."""
+    starts, flags = windows - length + 1 if length else 0 * windows, []
+    variables = {variable.name: variable for variable in design.formula.predictors}
+    for name, levels in design.levels.items():
+        parts = [design.used_level_codes(batch, variables[name]) for batch in batches]
+        codes = np.concatenate([batch.spread(own, -1) for batch, own in zip(batches, parts)])
+        for code in range(len(levels)):
+            rows = np.flatnonzero(codes == code)
+            flags.append(rows.searchsorted(starts) == rows.searchsorted(windows, "right"))
+    return np.column_stack(flags)
 
 
 def ols_rolling(
@@ -61,7 +81,7 @@ def ols_rolling(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> RollingFits:
-    """Fit every window of consecutive rows. Each equals a fresh fit of its rows.
+    """Fit every window of consecutive rows. Categories are coded once for all the windows.
 
     Parameters
     ----------
@@ -85,8 +105,13 @@ def ols_rolling(
     factor, batches = hold_rows(data)
     rows = DenseMatrix.of(factor.design, batches, keeps_unused=True).rows
     length = min(length, len(rows) + 1)
-    coef, se, r2, n, _ = _core.solve_windows(rows, length, data.formula.intercept)
-    return RollingFits(factor.design.names, coef, se, r2, n.astype(np.int64))
+    design, dummies = factor.design, shared_dummies(factor)
+    coef, se, r2, n, df = _core.solve_windows(rows, length, data.formula.intercept, dummies)
+    status = statuses(
+        design, coef, n, df, functools.partial(_absent_levels, design, batches, length)
+    )
+    status[: max(length - 1, 0)] = "the first window is not yet full"
+    return RollingFits(design.names, coef, se, r2, n.astype(np.int64), status)
 
 
 class Fits(tuple[LeastSquaresFit, ...]):
@@ -150,6 +175,8 @@ def ols_many(
     responses = TableSource(Y).matrix() if names else as_matrix(Y)
     zeros = np.zeros(len(responses))
     data = model_data(X, zeros, intercept, degree, weights, counts, missing, threads)
+    common_index({"X": X, "Y": Y})
+    data.roles.with_labels_of("Y", Y)
     fits = Fits(map(LeastSquaresFit, fit_many(data, X, degree, responses, names)))
     if fits:
         warn_aliased(fits[0])
@@ -178,8 +205,8 @@ def fit_many(
     def one_model(target: int, solution: _core.Solution | None) -> LeastSquaresModel:
         name = names[target] if names else None
         source, formula = open_model(X, responses[:, target], intercept, degree, name)
-        first = [leading_bytes(responses[:, target])]
-        own = data._replace(source=source, formula=formula, first_responses=first)
+        witness = Witness() if is_sparse(X) else Witness(sample_of(responses[:, target]))
+        own = data._replace(source=source, formula=formula, witness=witness)
         if solution is None:  # it has a bad value, which the general path drops or explains
             try:
                 return fit_factor(own, read_factor(own))
