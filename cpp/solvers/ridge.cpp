@@ -17,10 +17,11 @@ Vector solve_ridge(RowMatrix triangle, const Vector& penalties) {
   return slopes;
 }
 
-Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors) {
+HeldOut leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors) {
   struct State {
     Vector sums;
     Tile rotated, fitted, leverage;
+    double least_room = 1;
   };
   const Multiplier rotate(fits.rotation), predict(fits.coefficients), lever(fits.leverages);
   const Index rank = fits.rotation.cols(), num_fits = fits.coefficients.cols();
@@ -38,6 +39,7 @@ Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* 
     const auto total_weights = loader.total_weights(), weights = loader.weights();
     auto residuals = state.fitted.values(0), room = state.leverage.values(0);
     room = 1 - weights * room;
+    state.least_room = std::min(state.least_room, room.minCoeff());
     residuals = (room < fits.least_room).select(0, tile.values(rows.width) - residuals);
     room = (room < fits.least_room).select(0, room);
     // A row that the free coordinates fit exactly cannot be predicted, so it gets no error.
@@ -57,8 +59,12 @@ Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* 
     }
   };
   PassPlan plan(rows.span, rows.width, 0.07 * double(rank * (rows.width + 2 * num_fits)));
-  const auto merge = [](State& left, const State& right) { left.sums += right.sums; };
-  return reduce_tiles(rows, plan.limit_tile(16 << 10), make_state, visit, merge).sums;
+  const auto merge = [](State& left, const State& right) {
+    left.sums += right.sums;
+    left.least_room = std::min(left.least_room, right.least_room);
+  };
+  const State total = reduce_tiles(rows, plan.limit_tile(16 << 10), make_state, visit, merge);
+  return {total.sums, total.least_room};
 }
 
 }  // namespace lineal

@@ -20,9 +20,14 @@ struct DiagonalFits {
   Index num_free = 0;     // the leading coordinates, which no penalty shrinks
 };
 
+struct HeldOut {
+  Vector sums;
+  double least_room;  // of any row under least squares, before it is rounded to zero
+};
+
 // The weight of the rows that can be predicted without themselves, and then for each penalty the
 // weighted sum of their squared errors. Unless `errors` is null, the errors themselves go there:
 // it is the caller's, and column-major with a column per penalty.
-Vector leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors);
+HeldOut leave_one_out_errors(const Rows& rows, const DiagonalFits& fits, double* errors);
 
 }  // namespace lineal

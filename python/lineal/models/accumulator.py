@@ -151,7 +151,8 @@ class Accumulator(Accumulating, Saveable):
     def _read(self) -> tuple[ModelData, LabelledFactor]:
         if (factor := self._stream.total()) is None:
             raise DataError("there are no rows to fit: nothing has been added")
-        return ModelData(NoRows(), factor.formula, self._roles, self._drops_missing), factor
+        roles = self._roles._replace(folds=self._folds)
+        return ModelData(NoRows(), factor.formula, roles, self._drops_missing), factor
 
     @property
     def n(self) -> int:

@@ -13,7 +13,7 @@ from lineal.design.roles import NO_ROLES
 from lineal.errors import DataError, FormulaError, check_whole, warn
 from lineal.factors import FactorSource, LabelledFactor
 from lineal.formula import Formula, parse_formula, term_name
-from lineal.sources import Data, TableSource
+from lineal.sources import Data, Source
 from lineal.text import quote, quote_all
 
 Predictors: TypeAlias = "str | Matrix | Formula | Accumulating"  # a formula or X
@@ -59,18 +59,46 @@ def model_data(
             "fold ids cannot be applied to it"
         )
     data, factor = accumulator._read()
+    _check_folds(roles.folds, data.roles.folds, factor)
     formula = factor.formula if accumulator is X else _sub_model(X, factor)
     if not intercept:
         formula = replace(formula, intercept=False)
-    return data._replace(source=FactorSource(factor), formula=formula, threads=num_threads)
+    source, roles = FactorSource(factor), data.roles.by_name()
+    return data._replace(source=source, formula=formula, roles=roles, threads=num_threads)
+
+
+def _check_folds(asked: object, kept: object, factor: LabelledFactor) -> None:
+    """An accumulator's rows cannot be dealt again."""
+    if not isinstance(asked, Dealing) or not isinstance(kept, Dealing) or not factor.groups:
+        return
+    is_other_count = not asked.is_default and asked.num_folds != len(factor.groups)
+    if is_other_count or asked.seed not in (0, kept.seed):
+        raise DataError(
+            f"the accumulator dealt its rows to {len(factor.groups)} folds with seed {kept.seed}, "
+            "and no longer has them. Leave out folds= and seed=, or pass them to accumulate"
+        )
+
+
+class _Accumulated(Source):
+    """The columns that a sub-model may name: those of the terms, and those that were removed."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._names = list(dict.fromkeys([*formula.inputs, *formula.response.inputs]))
+        self._known = {*self._names, *formula.order}
+
+    def names(self) -> list[str]:
+        return self._names
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._known else None
 
 
 def _sub_model(text: object, factor: LabelledFactor) -> Formula:
     if not isinstance(text, str):
         raise TypeError("pass an accumulator alone, or after a formula")
     known = factor.formula
-    columns = dict.fromkeys([*known.inputs, *known.response.inputs], ())
-    formula = parse_formula(text, TableSource(columns))
+    columns = _Accumulated(known)
+    formula = parse_formula(text, columns)
     available = {frozenset(term) for term in [*known.terms, (known.response,)]}
     for term in [*formula.terms, (formula.response,)]:
         if frozenset(term) not in available:
@@ -78,7 +106,7 @@ def _sub_model(text: object, factor: LabelledFactor) -> Formula:
             raise FormulaError(f"the accumulator has no term {name}. It has {terms}")
     if formula.response.name in factor.columns.levels:
         raise FormulaError(f"the response {quote(formula.response.name)} must hold numbers")
-    outside = columns.keys() - {*formula.inputs, *formula.response.inputs}
+    outside = set(columns.names()) - {*formula.inputs, *formula.response.inputs}
     if causes := sorted(outside.intersection(factor.counts.dropped)):
         warn(
             f"the accumulator dropped rows for missing values in {quote_all(causes)}, which this "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import replace
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side, Table
+from lineal.design import DesignBatch, ModelData
 from lineal.design.roles import choose_folds
 from lineal.errors import FormulaError, check_whole
 from lineal.factors import read_factor
 from lineal.formula import MAX_DEGREE, Variable
 from lineal.formula.formula import polynomial_terms
 from lineal.formula.functions.rescaling import Center
+from lineal.metrics import ErrorSums
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.selection.folds import score_least_squares
 from lineal.sources import Labels, make_table
@@ -62,6 +65,15 @@ class DegreeSelection:
         return "\n".join(align(rows, ()))
 
 
+def _categories(data: ModelData) -> set[str]:
+    """The names of the categorical variables. The first batch may be too empty to show them."""
+
+    def step(batch: DesignBatch) -> set[str]:
+        return {variable.name for variable, own in batch.values.items() if isinstance(own, Labels)}
+
+    return set() if data.source.is_matrix else data.reduce(step, set.union)
+
+
 def select_degree(
     X: Predictors,
     y: Responses,
@@ -102,12 +114,12 @@ def select_degree(
     ids = choose_folds(folds, seed)
     data = model_data(X, y, intercept, 1, weights, counts, missing, threads, progress, folds=ids)
     data.source.require_repeatable("select_degree")
-    formula, first = data.formula, next(data.batches())
+    formula, categories = data.formula, _categories(data)
     numeric, fixed = [], []
     for term in formula.terms:
         variable = term[0]
         is_number = variable.expression.is_single_number
-        if len(term) > 1 or not is_number or isinstance(first.value(variable), Labels):
+        if len(term) > 1 or not is_number or variable.name in categories:
             fixed.append(term)
         elif formula.intercept:  # centring keeps the span, and keeps powers of years apart
             centred = Center((variable.expression,))
@@ -123,8 +135,7 @@ def select_degree(
         num_powers = math.comb(len(numeric) + degree, degree) - 1
         design = factor.design.with_terms(fixed + powers[:num_powers])
         solution = _core.solve(factor.select(design), formula.intercept, data.threads)
-        train.append(solution.residual_norm / math.sqrt(factor.counts.n))
+        train.append(solution.residual_norm / math.sqrt(factor.pooled.weights.sum()))
         sums = score_least_squares(data, factor, design, needs_rows=False).values()
-        rss, n = sum(fold.rss for fold in sums), sum(fold.n for fold in sums)
-        validation.append(math.sqrt(rss / n) if n else math.nan)
+        validation.append(functools.reduce(ErrorSums.merge, sums).rmse())
     return DegreeSelection(np.array(train), np.array(validation), data.source.is_pandas)

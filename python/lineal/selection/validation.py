@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from lineal.common import Array, Side, Table
+from lineal.common import Array, Side, Table, joined
 from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
 from lineal.design.levels import fold_order
 from lineal.design.missing import without_gaps
-from lineal.design.roles import choose_folds
+from lineal.design.roles import FoldRule, Singling, choose_folds
 from lineal.errors import DataError
 from lineal.factors import read_factor
 from lineal.factors.matrix import require_folds
+from lineal.inference.influence import sets_a_slope
 from lineal.metrics import ErrorSums
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.models.least_squares import fit_factor, ols
 from lineal.results.fit import Fit
 from lineal.selection.folds import score_least_squares
 from lineal.selection.splitting import take_rows
-from lineal.sources import FilteredSource, MatrixSource, make_table
+from lineal.sources import Batch, FilteredSource, MatrixSource, Request, make_table
 from lineal.text import error_line, plural
 
+_LEAST_ROOM = 1e-4  # a row whose leverage is nearer to 1 is refitted, as division would lose digits
 _NOT_A_MODEL = "model must be a function that returns a lineal fit, such as lineal.lasso"
 
 
@@ -35,11 +37,11 @@ class Validation:
     Attributes
     ----------
     rmse, mae, mape, r2 : float
-        `rmse` is on the scale of a fit's `rmse`, and the others are as in `lineal.metrics`.
+        As in `lineal.metrics`.
     n : int
         The rows that were scored.
     n_skipped : int
-        The rows with a level that their training rows lacked.
+        The rows with a level, or a combination of levels, that their training rows lacked.
     converged : bool or None
         Whether the fit of every fold converged.
 
@@ -81,61 +83,96 @@ class Validation:
 
 
 def _scores(sums: ErrorSums) -> tuple[float, float, float, float]:
-    return math.sqrt(sums.rss / sums.n) if sums.n else math.nan, sums.mae(), sums.mape(), sums.r2()
+    return sums.rmse(), sums.mae(), sums.mape(), sums.r2()
 
 
 def _leave_one_out(data: ModelData) -> Validation:
     """In closed form: a row's held-out error is its residual over one less its leverage."""
     model = fit_factor(data, read_factor(data))
-    bread = model.estimate.bread
+    estimate = model.estimate
 
-    def step(batch: DesignBatch, residuals: Array) -> ErrorSums:
-        room = 1 - bread.leverage(batch)
-        rows = np.flatnonzero(room > 0)
-        return batch.part(rows).error_sums(residuals[rows] / room[rows])
+    def step(batch: DesignBatch, residuals: Array) -> tuple[ErrorSums, Array]:
+        room = 1 - estimate.bread.leverage(batch)
+        rows, risky = np.flatnonzero(room > _LEAST_ROOM), np.flatnonzero(room <= _LEAST_ROOM)
+        if estimate.design.levels:  # a row that has a level to itself cannot be predicted
+            risky = risky[(room[risky] > 0) | sets_a_slope(estimate, batch, risky)]
+        places = batch.raw.start + (risky if batch.kept is None else batch.kept[risky])
+        return batch.part(rows).error_sums(residuals[rows] / room[rows]), places
 
-    sums = model.fitted_rows(None, "leave-one-out").reduce(step, ErrorSums.merge)
+    rows = model.fitted_rows(None, "leave-one-out")
+    rows = rows._replace(data=rows.data._replace(needs_start=True))
+    sums, places = rows.reduce(step, lambda a, b: (a[0].merge(b[0]), np.append(a[1], b[1])))
+    if len(places) and model.factor.rows > 1:
+        if not data.source.has_stable_order:  # the places must be those of every pass
+            rows.in_order().reduce(lambda *_: None, lambda *_: None)
+        singled = data._replace(roles=data.roles._replace(folds=Singling(places)))
+        refits = score_least_squares(singled, read_factor(singled), model.design, needs_rows=True)
+        sums = functools.reduce(ErrorSums.merge, (refits[str(row)] for row in places), sums)
     return Validation({"all": sums}, model.totals.counts.n, data.source.is_pandas)
+
+
+def _folds_with_rows(data: ModelData) -> tuple[list[str], int]:
+    """Their labels in order, and the number of rows. With no folds, each row is one."""
+    labels: set[str] = set()
+    n = 0
+    for batch in data.batches():
+        if batch.gaps is None:  # a later fit would place a bad value among its own rows
+            without_gaps(batch, may_drop=False)
+        if batch.folds is None:
+            labels.update(map(str, batch.raw.start + batch.used(np.arange(batch.raw.count))))
+        else:
+            labels.update(batch.folds.compact(batch.kept).names)
+        n += batch.row_counts().n
+    return sorted(labels, key=fold_order), n
+
+
+def _part(
+    data: ModelData, label: str, is_test: bool
+) -> tuple[tuple[object, object], dict[str, Side]]:
+    """The arguments for a fit to one fold, or to all others. A stream's rows are not held."""
+    source, folds = data.source, data.roles.folds
+
+    def is_chosen(raw: Batch) -> Array:
+        if folds is None:
+            return (raw.start + np.arange(raw.count) == int(label)) == is_test
+        own = (
+            folds.of(raw)
+            if isinstance(folds, FoldRule)
+            else raw.side_column(folds, "folds", "label")
+        )
+        return own.recoded([(name == label) == is_test for name in own.names], 0) > 0
+
+    needs = [Request(folds, "label")] if isinstance(folds, str) else []
+    sides: dict[str, Any] = {
+        role: own for role, own, form in data.roles.sides() if form == "number"
+    }
+    arrays = [role for role, own in sides.items() if not isinstance(own, str)]
+    if isinstance(source, MatrixSource) and source.response is not None:
+        rows: Array = np.flatnonzero(is_chosen(Batch({}, len(source.response))))
+        arguments: tuple[object, object] = take_rows(source.matrix, rows), source.response[rows]
+    else:
+        witness = None if needs and not arrays else data.witness
+        arguments = data.formula, FilteredSource(source, is_chosen, witness, needs)
+        rows = joined([is_chosen(raw) for raw in source.batches(needs)]) if arrays else np.empty(0)
+    return arguments, sides | {role: sides[role][rows] for role in arrays}
 
 
 def _by_refitting(
     data: ModelData, model: Callable[..., Fit], keywords: dict[str, object]
 ) -> Validation:
-    source, ids, n = data.source, [], 0
-    for batch in data.batches():  # a row that is not used may go to any fold
-        if batch.gaps is None:  # a later fit would place a bad value among its own rows
-            without_gaps(batch, may_drop=False)
-        if batch.folds is None:
-            ids.append((batch.raw.start + np.arange(batch.raw.count)).astype(str))
-        else:
-            folds = batch.folds.compact(batch.kept)
-            ids.append(np.array(folds.names or ["0"])[folds.codes])
-        n += batch.row_counts().n
-    labels, codes = np.unique(np.concatenate(ids), return_inverse=True)
-    missing = "drop" if data.drops_missing else "raise"
-
-    def part(is_chosen: Array) -> tuple[tuple[object, object], dict[str, Side]]:
-        rows = np.flatnonzero(is_chosen)
-        sides: dict[str, Side] = {}
-        for role, given, form in data.roles.sides():
-            if form == "number":
-                sides[role] = given if isinstance(given, str) else given[rows]
-        if isinstance(source, MatrixSource) and source.response is not None:
-            return (take_rows(source.matrix, rows), source.response[rows]), sides
-        chosen = FilteredSource(source, lambda raw: is_chosen[raw.start : raw.start + raw.count])
-        return (data.formula, chosen), sides
-
-    sums, states = {}, set()
+    source, missing = data.source, "drop" if data.drops_missing else "raise"
+    labels, n = _folds_with_rows(data)
     require_folds(data, labels)
-    for code in sorted(range(len(labels)), key=lambda code: fold_order(labels[code])):
-        training, sides = part(codes != code)
+    sums, states = {}, set()
+    for label in labels:
+        training, sides = _part(data, label, is_test=False)
         fit = model(*training, **sides, **keywords)
         if not isinstance(fit, Fit):
             raise TypeError(_NOT_A_MODEL)
-        (X, y), sides = part(codes == code)
+        (X, y), sides = _part(data, label, is_test=True)
         held_out = open_new_rows(fit.model.design.formula, *((X, y) if source.is_matrix else (y,)))
         rows = fit.model.on(held_out, missing, "nan", **sides)
-        sums[str(labels[code])] = rows.reduce(fit.model.predictor.errors, ErrorSums.merge)
+        sums[label] = rows.reduce(fit.model.predictor.errors, ErrorSums.merge)
         states.add(getattr(fit, "converged", True))
     converged = min(states, key=[False, None, True].index)
     return Validation(sums, n, source.is_pandas, converged)
@@ -145,7 +182,7 @@ def cross_validate(
     X: Predictors,
     y: Responses = None,
     *,
-    folds: int | Side = 10,
+    folds: int | Side = None,
     model: Callable[..., Fit] = ols,
     seed: int = 0,
     intercept: bool = True,
@@ -162,9 +199,10 @@ def cross_validate(
     Parameters
     ----------
     X, y, intercept, degree, weights, counts, missing, threads, progress
-        As in `ols`. An accumulator uses the folds that it has kept.
-    folds : int, str or array-like, default 10
+        As in `ols`.
+    folds : int, str or array-like, optional
         The number of folds, each row's fold, the name of their column, or "loo" for leave-one-out.
+        By default there are 10, or those that an accumulator has kept.
     model : callable, default `ols`
         The fitting function. Least squares takes two passes in all, and others a fit per fold.
     seed : int, default 0

@@ -4,8 +4,22 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, ratio
+from lineal.design import LinearPredictor
 from lineal.solvers.problems import PenalizedProblem
+from lineal.solvers.scaling import Scaling
 from lineal.solvers.svd import significant_svd
+
+_LEAST_ROOM = 1e-8  # a row whose leverage is nearer to 1 has lost its digits to the division
+
+
+class _Refit(PenalizedProblem):
+    """Some of the rows, on the scale of all of them."""
+
+    def __init__(self, factor: _core.Factor, whole: Scaling) -> None:
+        self.scaling, root = whole, factor.triangle
+        if not whole.intercept:
+            root = np.vstack([root, factor.means_high * np.sqrt(factor.weights[0])])
+        self.root = root * (whole.multipliers / whole.weight**0.5)
 
 
 class RidgeSvd:
@@ -13,6 +27,7 @@ class RidgeSvd:
 
     def __init__(self, problem: PenalizedProblem, penalty_factors: Array) -> None:
         self._scaling = scaling = problem.scaling
+        self._factors = penalty_factors
         matrix, response = problem.root[:, :-1], problem.root[:, -1]
         offsets, is_free = (scaling.centre * scaling.multipliers)[:-1], penalty_factors == 0
         roots = 1 / np.sqrt(penalty_factors[~is_free])
@@ -69,5 +84,32 @@ class RidgeSvd:
         least_room = 0.25 if rank + scaling.intercept >= len(rows) else 1e-11
         matrices = rotation, coefficients, shares / scaling.weight
         fits = _core.DiagonalFits(scaling.centre, *matrices, least_room, 1 + self._num_free)
-        sums, errors = _core.leave_one_out(rows, fits, per_row)
+        sums, errors, room = _core.leave_one_out(rows, fits, per_row)
+        if room < _LEAST_ROOM and least_room < _LEAST_ROOM:
+            leverage = _core.squared_norms(rows, scaling.centre, rotation) * rows.weights()
+            risky = np.flatnonzero(leverage / scaling.weight > 1 - _LEAST_ROOM)
+            if refits := self._refit(rows, risky, alphas):
+                far, exact = list(refits), np.array(list(refits.values()))
+                sums = _core.leave_one_out(
+                    rows.take(np.delete(np.arange(len(rows)), far)), fits, False
+                )[0]
+                sums += rows.weights()[far] @ np.column_stack([np.ones(len(far)), exact**2])
+                errors[far if per_row else []] = exact if per_row else 0
         return ratio(sums[1:], sums[0]), errors
+
+    def _refit(self, rows: _core.Rows, risky: Array, alphas: Array) -> dict[int, Array]:
+        """The held-out errors of those risky rows that are only far out, and not wholly alone."""
+        intercept, rank = self._scaling.intercept, len(self._effects) + self._scaling.intercept
+        others = _core.factorize(rows.take(np.delete(np.arange(len(rows)), risky)), True)
+        if _core.solve(others, intercept, 0).rank() + len(risky) <= rank:
+            return {}
+        errors = {}
+        for row in risky.tolist():
+            rest = _core.factorize(rows.take(risky[risky != row]), True)
+            train = _core.Factors([others, rest]).total(0)
+            if _core.solve(train, intercept, 0).rank() >= rank:
+                scaled = RidgeSvd(_Refit(train, self._scaling), self._factors).slopes(alphas)
+                slopes = scaled * self._scaling.multipliers[:-1]
+                path = LinearPredictor(train.means_high[0] * intercept, slopes)
+                errors[row] = path.project_residuals(rows.take(np.array([row])))[0][0]
+        return errors
