@@ -15,6 +15,7 @@ from lineal.design.design import Design
 from lineal.design.levels import fold_order
 from lineal.design.missing import refuse_overflow
 from lineal.design.predictor import LinearPredictor
+from lineal.sources import Labels
 
 # Makes a fold's training and held-out rows. They are made on demand, since they may be copies.
 Split: TypeAlias = Callable[[], tuple["DesignMatrix", "DesignMatrix"]]
@@ -52,6 +53,17 @@ class Moments(NamedTuple):
         return Moments.from_squares(*_core.pool_moments(*parts))
 
 
+def _used_folds(batches: Sequence[DesignBatch]) -> Labels:
+    code_of: dict[str, int] = {}
+    parts = []
+    for batch in batches:
+        assert batch.folds is not None
+        own = batch.folds.compact(batch.kept)
+        codes = [code_of.setdefault(name, len(code_of)) for name in own.names]
+        parts.append(batch.used(own.recoded(codes)))
+    return Labels(joined(parts), list(code_of), "text")
+
+
 class DesignMatrix:
     """The design columns and the response. Subclasses hold them dense, sparse or as a factor."""
 
@@ -66,6 +78,10 @@ class DesignMatrix:
     def row_counts(self) -> RowCounts:
         """How many rows were used and dropped."""
         return self.batch.row_counts() if self.batch else RowCounts(len(self))
+
+    def encoded_rows(self) -> _core.Rows | None:
+        """The rows themselves, if they are at hand."""
+        return self.design.encode(self.batch).rows if self.batch else None
 
     def total_weight(self) -> float:
         """Of all the rows."""
@@ -101,11 +117,15 @@ class DesignMatrix:
         """The weighted norm of one fit's residuals, whatever their size."""
         return _core.column_norms((self.residuals(predictor) * np.sqrt(self.weights))[:, None])[0]
 
+    def folds(self) -> Labels:
+        """Each row's fold."""
+        assert self.batch is not None
+        return _used_folds([self.batch])
+
     def splits(self) -> list[Split]:
         """One for each fold that has rows."""
-        assert self.batch is not None and self.batch.folds is not None
-        folds = self.batch.folds.compact(self.batch.kept)
-        codes = self.batch.used(folds.codes)
+        folds = self.folds()
+        codes = folds.codes
 
         def split(code: int) -> tuple[DesignMatrix, DesignMatrix]:
             is_test = codes == code
@@ -118,6 +138,8 @@ class DesignMatrix:
 class DenseMatrix(DesignMatrix):
     """Rows that the core reads in place."""
 
+    _copied: Sequence[DesignBatch] = ()  # the batches, if the rows are a copy of theirs
+
     def __init__(
         self,
         design: Design,
@@ -128,11 +150,22 @@ class DenseMatrix(DesignMatrix):
         self.design, self.rows, self.batch, self.origin = design, rows, batch, origin
 
     @classmethod
-    def of(cls, design: Design, batches: Sequence[DesignBatch], keeps_unused: bool = False) -> Self:
-        """Copies only several batches, or unused rows that must keep their place at weight zero."""
+    def of(
+        cls,
+        design: Design,
+        batches: Sequence[DesignBatch],
+        keeps_unused: bool = False,
+        is_plain: bool = False,
+    ) -> Self:
+        """Copies only where it must: for several batches, or as the flags ask.
+
+        With `keeps_unused`, unused rows keep their place at weight zero. With `is_plain`, each
+        design column is stored, and not formed from products and codes.
+        """
         first = batches[0]
         if len(batches) == 1 and (first.kept is None or not keeps_unused):
-            return cls(design, first.rows, first)
+            if design.is_plain or not is_plain:
+                return cls(design, first.rows, first)
 
         def gathered(read: Callable[[_core.Rows], Array]) -> Array:
             parts = [b.spread(read(b.rows)) if keeps_unused else read(b.rows) for b in batches]
@@ -141,10 +174,21 @@ class DenseMatrix(DesignMatrix):
         values = gathered(lambda rows: _core.transform(rows, np.zeros(rows.width), None))
         weights, counts = gathered(_core.Rows.weights), gathered(_core.Rows.counts)
         rows = plain_rows(values, weights=weights, counts=counts, threads=first.threads)
-        return cls(design, rows.with_epsilons(np.max([b.rows.epsilons() for b in batches], axis=0)))
+        matrix = cls(
+            design, rows.with_epsilons(np.max([b.rows.epsilons() for b in batches], axis=0))
+        )
+        matrix._copied = batches
+        return matrix
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def row_counts(self) -> RowCounts:
+        counts = [batch.row_counts() for batch in self._copied]
+        return functools.reduce(RowCounts.merge, counts) if counts else super().row_counts()
+
+    def folds(self) -> Labels:
+        return _used_folds(self._copied) if self._copied else super().folds()
 
     @lazy
     def weights(self) -> Array:
@@ -165,6 +209,9 @@ class DenseMatrix(DesignMatrix):
 
     def group_sums(self, centre: Array, scales: Array, groups: Array, count: int) -> Array:
         return _core.group_sums(self.rows, centre - self.origin, scales, groups, count)[:, 1:]
+
+    def encoded_rows(self) -> _core.Rows:
+        return self.rows
 
     def take(self, rows: Array) -> "DenseMatrix":
         return DenseMatrix(self.design, self.rows.take(rows), None, self.origin)

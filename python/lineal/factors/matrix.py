@@ -1,23 +1,28 @@
 """A factor as a design matrix, and the choice between that and the rows themselves."""
 
 import functools
+import itertools
 import math
-from collections.abc import Sized
+from collections.abc import Iterator, Mapping, Sized
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array
 from lineal.design import Design, DesignBatch, LinearPredictor, ModelData, RowCounts, plain_rows
+from lineal.design.levels import Levels
 from lineal.design.matrix import DenseMatrix, DesignMatrix, Moments, Split
 from lineal.design.sparse import SparseMatrix
 from lineal.errors import DataError
+from lineal.factors.columns import FactorColumns, levels_met
 from lineal.factors.labelled import LabelledFactor
 from lineal.factors.reading import FactorSource, read_factor
-from lineal.sources import Labels, SparseSource
+from lineal.formula import MAX_COLUMNS
+from lineal.sources import SparseSource
 
 # Past this width, forming the factor costs more than sweeping a working set.
 MAX_FACTOR_WIDTH = 1000
+_MIN_HELD_WIDTH = 64  # up to this, a factor costs next to nothing
 
 
 class FactorMatrix(DesignMatrix):
@@ -26,6 +31,11 @@ class FactorMatrix(DesignMatrix):
     def __init__(self, labelled: LabelledFactor, factor: _core.Factor) -> None:
         self.design, self.batch = labelled.design, labelled.batch
         self.labelled, self.factor = labelled, factor
+
+    @classmethod
+    def of(cls, labelled: LabelledFactor) -> "FactorMatrix":
+        """Of all its rows and columns."""
+        return cls(labelled, labelled.select())
 
     def __len__(self) -> int:
         return int(self.factor.rows)
@@ -71,27 +81,65 @@ def require_folds(data: ModelData, folds: Sized) -> None:
         raise DataError("cross-validation needs rows in at least two folds")
 
 
-def in_place(data: ModelData, batch: DesignBatch | None = None) -> DesignMatrix:
-    """Numeric rows in memory, dense or sparse, with no copy. `batch` spares reading them again."""
+def in_place(data: ModelData) -> DesignMatrix:
+    """Numeric rows in memory, dense or sparse, with no copy."""
     if isinstance(data.source, SparseSource):
         return SparseMatrix.read(data, data.source)
     design = Design.numeric(data.formula)
-    batches = [design.encode(batch)] if batch else list(data._replace(design=design).batches())
-    return DenseMatrix.of(design, batches)
+    return DenseMatrix.of(design, list(data._replace(design=design).batches()))
+
+
+def _suits_rows(
+    data: ModelData, levels: Mapping[str, Levels], count: int, max_factor_width: float
+) -> bool:
+    """Whether so many rows take less time and memory as they are than as their factor."""
+    formula = data.formula
+    sizes = {name: len(own.seen) for name, own in levels.items()}
+    is_plain = formula.num_plain_columns is not None and not levels
+    width = formula.count_columns(sizes)
+    if width <= _MIN_HELD_WIDTH or (width > MAX_COLUMNS + len(levels) and levels):
+        return False
+    if count < width or width > MAX_COLUMNS + len(levels):
+        return True
+    # The factor gets its widest category for nothing, and each fold has a factor of its own.
+    width -= max(sizes.values(), default=0)
+    return width > max_factor_width and (
+        count <= 10 * width or (is_plain and data.source.in_memory)
+    )
 
 
 def read_matrix(data: ModelData, max_factor_width: float = MAX_FACTOR_WIDTH) -> DesignMatrix:
-    """Sparse and wide numbers in memory are used in place. All other rows become their factor."""
-    width, batch = data.formula.num_plain_columns or 0, None
-    if isinstance(data.source, SparseSource):
-        is_in_place = data.formula.is_whole_matrix
-    elif is_in_place := data.source.in_memory and width > 64:
-        (batch,) = data.batches()
-        has_labels = any(isinstance(value, Labels) for value in batch.values.values())
-        is_in_place = not has_labels and width > min(batch.num_used(), max_factor_width)
-    if not is_in_place:
-        factor = read_factor(data)
-        return FactorMatrix(factor, factor.select())
-    matrix = in_place(data, batch)
+    """Sparse and wide rows are used as they are. All others become their factor."""
+    source, formula = data.source, data.formula
+    if isinstance(source, SparseSource) and formula.is_whole_matrix:
+        matrix = in_place(data)
+    elif isinstance(source, FactorSource) or (
+        (source.is_matrix or source.is_distributed) and formula.count_columns({}) <= _MIN_HELD_WIDTH
+    ):
+        matrix = FactorMatrix.of(read_factor(data))
+    else:
+        matrix = _read_while_wide(data, max_factor_width)
     matrix.row_counts().require_some()
     return matrix
+
+
+def _read_while_wide(data: ModelData, max_factor_width: float) -> DesignMatrix:
+    """A stream's length is not known, so its rows are held until they prove too many."""
+    batches, held, count = data.batches(), [], 0
+    met: FactorColumns | None = None
+    for batch in batches:
+        held.append(batch)
+        if not batch.num_used():
+            continue
+        own = FactorColumns([], levels_met(batch)[1])
+        met, count = met.union(own) if met else own, count + batch.num_used()
+        if not _suits_rows(data, met.levels, count, max_factor_width):
+            rest = None if data.source.is_distributed else itertools.chain(_drain(held), batches)
+            return FactorMatrix.of(read_factor(data, batches=rest))
+    design = Design.from_levels(data.formula, met.levels if met else {})
+    return DenseMatrix.of(design, [design.encode(batch) for batch in held], is_plain=True)
+
+
+def _drain(held: list[DesignBatch]) -> Iterator[DesignBatch]:
+    while held:
+        yield held.pop(0)

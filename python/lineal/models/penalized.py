@@ -18,7 +18,7 @@ from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.results.model import FittedModel
 from lineal.results.penalized import Path, PenalizedFit
 from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty, SolverSummary
-from lineal.solvers.penalized import MAX_SWEEPS, TOLERANCE, Solved
+from lineal.solvers.penalized import MAX_SWEEPS, TOLERANCE, Solved, factors_by_name
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.tuning import alpha_grid, score_folds, score_further
 from lineal.sources import SparseSource
@@ -90,7 +90,7 @@ def elastic_net(
     standardize : bool, default True
         Penalise columns scaled to unit deviation. Coefficients are in the data's units either way.
     penalty_factor : array-like, optional
-        One multiplier per slope. Zero leaves a slope free.
+        One multiplier per slope, in order or by name. Zero leaves a slope free.
     positive : bool, default False
         Allow no negative slope.
     tol : float, default 1e-8
@@ -112,7 +112,7 @@ def elastic_net(
     """
     check_choice("rule", rule, ("min", "1se"))
     is_ridge, is_loo = l1_ratio == 0 and not positive, isinstance(folds, str) and folds == "loo"
-    ids = choose_folds(10 if folds is None or is_loo else folds, seed) if alpha is None else None
+    ids = choose_folds(None if is_loo else folds, seed) if alpha is None else None
     data = model_data(
         X, y, intercept, degree, weights, counts, missing, threads, progress, folds=ids
     )
@@ -123,7 +123,8 @@ def elastic_net(
     elif is_loo:
         raise ValueError('folds="loo" is only for ridge on dense rows in memory, with rule="min"')
     problem = read_problem(data, standardize, is_ridge)
-    penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
+    design = problem.matrix.design
+    penalty = Penalty.checked(design.width, l1_ratio, factors_by_name(penalty_factor, design))
     solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
     if alpha is None:
         fit = _fit_by_validation(data, problem, solver, alphas, rule, leaves_one_out)
@@ -222,7 +223,8 @@ def lasso_path(
     """
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     problem = read_problem(data, standardize)
-    penalty = Penalty.checked(problem.matrix.design.width, l1_ratio, penalty_factor)
+    design = problem.matrix.design
+    penalty = Penalty.checked(design.width, l1_ratio, factors_by_name(penalty_factor, design))
     solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
     grid = alpha_grid(problem, solver, alphas)
     solved = solver.solve(problem, grid)
@@ -283,8 +285,8 @@ def _fit_by_validation(
         raise DataError("choosing alpha takes at least 3 rows; give ", option("alpha"))
     svd = RidgeSvd(problem, solver.penalty.factors) if solver.is_direct(problem) else None
     alphas = alpha_grid(problem, solver, candidates, svd)
-    if leaves_one_out and svd and matrix.batch:
-        mse, _ = svd.leave_one_out(matrix.design.encode(matrix.batch).rows, alphas)
+    if leaves_one_out and svd and (rows := matrix.encoded_rows()) is not None:
+        mse, _ = svd.leave_one_out(rows, alphas)
         se, method = None, "leave-one-out cross-validation"
     else:
         require_folds(data, splits := matrix.splits())
@@ -301,6 +303,8 @@ def _fit_by_validation(
         method += ", one-standard-error rule"
     solved = solver.solve(problem, alphas, svd)
     solved = solved._replace(summary=SolverSummary.worst([*summaries, solved.summary]))
-    path = _path(problem, alphas, solved)._replace(cv_mse=mse, cv_se=se)
+    path = _path(problem, alphas, solved)._replace(
+        cv_mse=frozen(mse), cv_se=None if se is None else frozen(se)
+    )
     fit = _one_fit(data, problem, solver.penalty.l1_ratio, float(alphas[best]), solved, best)
     return replace(fit, path=path, chosen_by=method)

@@ -9,12 +9,14 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Vector, ratio
-from lineal.design import LinearPredictor
+from lineal.design import Design, LinearPredictor
+from lineal.design.one_row import is_named_row
 from lineal.errors import check_number, check_whole
 from lineal.solvers.problems import PenalizedProblem, SparseProblem
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.scaling import Scaling
 from lineal.solvers.summary import SolverSummary
+from lineal.text import quote_all
 
 TOLERANCE = 1e-8
 MAX_SWEEPS = 100_000
@@ -34,6 +36,15 @@ class Penalty(NamedTuple):
         if factors is not None and (values.shape != (width,) or not are_penalties(values)):
             raise ValueError(f"penalty_factor must be {width} finite numbers of at least 0")
         return cls(check_number("l1_ratio", l1_ratio, 0, 1), values)
+
+
+def factors_by_name(factors: Vector | None, design: Design) -> Vector | None:
+    """A Series that is labelled with names matches by them."""
+    if not is_named_row(factors):
+        return factors
+    if absent := [name for name in design.column_names if name not in factors]:
+        raise ValueError(f"penalty_factor has no entry for {quote_all(absent)}")
+    return np.array([factors[name] for name in design.column_names])
 
 
 def are_penalties(values: Array) -> bool:

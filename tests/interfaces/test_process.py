@@ -1,0 +1,91 @@
+"""lineal inside a process that exits or is interrupted."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+
+import lineal
+
+SETUP = """
+import threading, time
+import numpy as np
+import lineal
+
+rng = np.random.default_rng(0)
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["lineal.ols(X, y)", "lineal.lasso(X, y, alpha=0.1)", "lineal.best_subsets(X[:99], y[:99])"],
+)
+def test_the_process_may_exit_while_a_daemon_thread_fits(call):
+    script = f"""{SETUP}
+X, y = rng.standard_normal((50_000, 50)), rng.standard_normal(50_000)
+lineal.ols(X, y), lineal.lasso, lineal.best_subsets
+
+def work():
+    while True:
+        {call}
+
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)  # so that the thread asks for the GIL during the shutdown
+
+slow = SlowExit()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("call", ["lasso(X, y, threads=2)", "ridge(X[:3100], y[:3100])"])
+def test_ctrl_c_stops_a_long_fit(call):
+    """Unstopped, the lasso's folds take over half a minute, and ridge's decomposition seconds."""
+    script = f"""{SETUP}
+import os, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+X = rng.standard_normal((6000, 3000))
+y = X[:, :20].sum(axis=1) + 3 * rng.standard_normal(6000)
+
+def announce():
+    while not any(thread.name.startswith("lineal") for thread in threading.enumerate()):
+        time.sleep(0.01)
+    print("working", flush=True)
+
+threading.Thread(target=announce, daemon=True).start()
+try:
+    lineal.{call}
+except KeyboardInterrupt:
+    print("stopped", flush=True)
+os._exit(0)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline() == b"working\n"
+        time.sleep(0.3)
+        start = time.monotonic()
+        child.send_signal(signal.SIGINT)
+        assert child.stdout.readline() == b"stopped\n"
+        assert time.monotonic() - start < 3  # a tenth of a second on an idle machine
+
+
+@pytest.mark.parametrize("function", [lineal.ols, lineal.huber, lineal.stepwise, lineal.accumulate])
+def test_too_many_columns_are_refused_before_any_row_is_read(function, tmp_path, monkeypatch):
+    pl.DataFrame(np.ones((2, 10_002))).write_parquet(tmp_path / "a.parquet")
+    monkeypatch.delattr(pl.LazyFrame, "collect_batches")
+    with pytest.raises(lineal.DataError, match="10,001 columns, and the limit is 10,000"):
+        function("column_0 ~ .", tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("function", [lineal.ols, lineal.huber, lineal.lasso])
+def test_too_many_levels_are_refused_as_they_come(function):
+    tables = ({"y": np.ones(6000), "id": np.arange(6000) + 6000 * part} for part in range(9))
+    with pytest.raises(lineal.DataError, match="'C.id.' has at least 12,000 levels"):
+        function("y ~ C(id)", tables)
+    assert len(list(tables)) == 7
