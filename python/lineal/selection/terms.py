@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,74 +10,33 @@ import numpy as np
 from lineal import _core
 from lineal.common import Side, Table, ratio
 from lineal.errors import DataError, check_choice, check_number, check_whole
-from lineal.factors import LabelledFactor, read_factor
-from lineal.formula import Term, term_name
+from lineal.factors import read_factor
+from lineal.formula import term_name
 from lineal.inference import f_p
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.models.least_squares import fit_factor
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.with_errors import warn_aliased
+from lineal.selection.moves import Move, Neighbourhood, Quality
 from lineal.sources import make_table
 
 MAX_SUBSET_TERMS = 50
 
 
-class _Model(NamedTuple):
-    terms: list[Term]
-    rank: int
-    residual_norm: float
+class _Judge(NamedTuple):
+    criterion: str
+    n: float
 
-
-class _Move(NamedTuple):
-    term: Term
-    model: _Model
-    score: float  # the criterion after the move, or the term's p-value
-
-
-class _Search:
-    def __init__(self, labelled: LabelledFactor, criterion: str) -> None:
-        self._labelled, self._factor, self._criterion = labelled, labelled.select(), criterion
-        self._columns = {part.term: part.columns for part in labelled.design.layout}
-        self.n = self._factor.observations
-        # An exact fit's residual is rounding error, which must not decide between models.
-        self._floor = 1e-14 * np.abs(self._factor.triangle[:, -1]).max() or 1e-300
-
-    def fit(self, terms: Sequence[Term]) -> _Model:
-        design, terms = self._labelled.design, sorted(terms, key=len)
-        if design.levels:  # a category's coding depends on the other terms
-            factor = self._labelled.select(design.with_terms(terms))
-        else:
-            columns = [j for term in terms for j in self._columns[term]]
-            factor = self._factor.select([*columns, design.width])
-        solution = _core.solve(factor, design.formula.intercept, self._labelled.threads)
-        return _Model(terms, solution.rank(), max(solution.residual_norm, self._floor))
-
-    def removals(self, model: _Model) -> list[_Move]:
-        """A term stays while an interaction contains it."""
-        interactions, moves = [set(term) for term in model.terms if len(term) > 1], []
-        for term in model.terms:
-            if not any(set(term) < other for other in interactions):
-                smaller = self.fit([other for other in model.terms if other != term])
-                moves.append(_Move(term, smaller, self._score(smaller, smaller, model)))
-        return moves
-
-    def additions(self, model: _Model) -> list[_Move]:
-        """An interaction enters only after the terms that it contains."""
-        outside, moves = [term for term in self._columns if term not in model.terms], []
-        for term in outside:
-            if len(term) == 1 or not any(set(other) < set(term) for other in outside):
-                if model.rank < (larger := self.fit([*model.terms, term])).rank < self.n:
-                    moves.append(_Move(term, larger, self._score(larger, model, larger)))
-        return moves
-
-    def information(self, model: _Model) -> float:
+    def information(self, model: Quality) -> float:
         """As R's `extractAIC`."""
-        cost = {"aic": 2, "bic": math.log(self.n), "p": math.nan}[self._criterion]
+        cost = {"aic": 2, "bic": math.log(self.n), "p": math.nan}[self.criterion]
         return self.n * (2 * math.log(model.residual_norm) - math.log(self.n)) + cost * model.rank
 
-    def _score(self, result: _Model, small: _Model, large: _Model) -> float:
-        if self._criterion != "p" or small.rank == large.rank:
-            return self.information(result)
+    def score(self, present: Quality, move: Move) -> float:
+        """The criterion after the move, or the term's p-value."""
+        small, large = (present, move.result) if move.is_addition else (move.result, present)
+        if self.criterion != "p" or small.rank == large.rank:
+            return self.information(move.result)
         df = large.rank - small.rank, self.n - large.rank
         gain = max((small.residual_norm / large.residual_norm) ** 2 - 1, 0)
         return float(f_p(gain * df[1] / df[0], *df))
@@ -131,34 +89,42 @@ def stepwise(
     check_number("p_remove", p_remove, check_number("p_enter", p_enter, 0, 1), 1)
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     factor = read_factor(data)
-    search = _Search(factor, criterion)
-    model = search.fit([] if direction == "forward" else data.formula.terms)
-    if model.rank >= search.n and model.terms:
+    search = Neighbourhood(factor, [] if direction == "forward" else data.formula.terms)
+    judge = _Judge(criterion, search.n)
+    if search.quality.rank >= search.n and search.terms:
         raise DataError('the full model fits every row; use direction="forward" or lasso')
 
-    def next_move(model: _Model) -> _Move | None:
-        removals = search.removals(model) if direction != "forward" else []
-        if idle := [move for move in removals if move.model.rank == model.rank]:
-            return idle[-1]
-        additions = search.additions(model) if direction != "backward" else []
+    def score(move: Move) -> float:
+        return judge.score(search.quality, move)
+
+    def next_move() -> Move | None:
+        removals: list[Move] = []
+        for move in search.removals() if direction != "forward" else ():
+            if move.result.rank == search.quality.rank:  # the term adds nothing
+                return move
+            removals.append(move)
+        removals.reverse()  # a tie goes to the earlier term
+        additions = list(search.additions()) if direction != "backward" else []
         if criterion != "p":
-            best = min(removals + additions, key=lambda move: move.score, default=None)
-            return best if best and best.score < search.information(model) - 1e-7 else None
-        worst = max(removals, key=lambda move: move.score, default=None)
-        if worst and worst.score > p_remove:
+            best = min(removals + additions, key=score, default=None)
+            return best if best and score(best) < judge.information(search.quality) - 1e-7 else None
+        worst = max(removals, key=score, default=None)
+        if worst and score(worst) > p_remove:
             return worst
         # Tiny p-values underflow to a tie, which the better fit wins.
-        best = min(additions, key=lambda move: (move.score, move.model.residual_norm), default=None)
-        return best if best and best.score < p_enter else None
+        best = min(additions, key=lambda own: (score(own), own.result.residual_norm), default=None)
+        return best if best and score(best) < p_enter else None
 
-    steps = [("start", "", model.rank, model.residual_norm**2, search.information(model))]
-    visited = {frozenset(model.terms)}
-    while (move := next_move(model)) and frozenset(move.model.terms) not in visited:
-        action = "add" if len(move.model.terms) > len(model.terms) else "remove"
-        model = move.model
-        visited.add(frozenset(model.terms))
-        steps.append((action, term_name(move.term), model.rank, model.residual_norm**2, move.score))
-    chosen = fit_factor(data, factor, factor.design.with_terms(model.terms))
+    rank, norm = search.quality
+    steps = [("start", "", rank, norm**2, judge.information(search.quality))]
+    visited = {search.key()}
+    while (move := next_move()) and search.key(move) not in visited:
+        action, (rank, norm) = "add" if move.is_addition else "remove", move.result
+        steps.append((action, term_name(move.term), rank, norm**2, score(move)))
+        search.make(move)
+        visited.add(search.key())
+
+    chosen = fit_factor(data, factor, factor.design.with_terms(search.terms))
     chosen.steps = dict(zip(("action", "term", "rank", "rss", "criterion"), map(list, zip(*steps))))
     warn_aliased(fit := LeastSquaresFit(chosen))
     return fit
