@@ -33,10 +33,10 @@ if TYPE_CHECKING:
     from lineal.models.running_line import RunningLine as RunningLine
     from lineal.models.sgd import sgd as sgd
     from lineal.results.fit import Fit as Fit
+    from lineal.selection.association import correlation as correlation
+    from lineal.selection.association import covariance as covariance
     from lineal.selection.comparison import compare as compare
     from lineal.selection.degrees import select_degree as select_degree
-    from lineal.selection.description import correlation as correlation
-    from lineal.selection.description import covariance as covariance
     from lineal.selection.description import describe as describe
     from lineal.selection.power import boxcox as boxcox
     from lineal.selection.splitting import train_test_split as train_test_split
@@ -64,7 +64,8 @@ _NAMES_IN = {
     "results.fit": ("Fit",),
     "selection.comparison": ("compare",),
     "selection.degrees": ("select_degree",),
-    "selection.description": ("correlation", "covariance", "describe"),
+    "selection.association": ("correlation", "covariance"),
+    "selection.description": ("describe",),
     "selection.power": ("boxcox",),
     "selection.splitting": ("train_test_split",),
     "selection.terms": ("best_subsets", "stepwise"),

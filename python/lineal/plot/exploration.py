@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from lineal.common import Array, Matrix, merge_each
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.plot.canvas import BLUE, RED, Cloud, label
-from lineal.selection.description import as_source, correlation_matrix, scatter_of
+from lineal.selection.association import correlation_matrix, scatter_of
+from lineal.selection.description import as_source
 from lineal.sources import Batch, Data, MissingColumn, Request
 
 _MAX_COLUMNS = 8

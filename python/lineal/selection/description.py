@@ -1,4 +1,4 @@
-"""A first look at data: summaries of its columns, and how they vary together."""
+"""A first look at data: a summary of each column."""
 
 from __future__ import annotations
 
@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal import _core
-from lineal.common import Array, Matrix, Table, merge_each, ratio
-from lineal.design import ModelData
+from lineal.common import Array, Matrix, Table, merge_each
 from lineal.errors import DataError, Message, warn
-from lineal.factors import LabelledFactor
-from lineal.formula import Formula, Variable
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
-from lineal.models.arguments import check_settings
-from lineal.sources import Data, NoRows, Source, TableSource, as_matrix, is_source, make_table
-from lineal.sources.batch import Batch, Labels, Request, Role
+from lineal.sources import (
+    Data,
+    Source,
+    SparseSource,
+    TableSource,
+    as_matrix,
+    is_source,
+    is_sparse,
+    make_table,
+)
+from lineal.sources.batch import Labels, Request, Role
 from lineal.sources.opening import open_source
 from lineal.text import quote
 
@@ -30,6 +34,8 @@ def as_source(data: Matrix | Data) -> Source:
     """A matrix's columns are called `x0`, `x1` and so on."""
     if is_source(data):
         return open_source(data)
+    if is_sparse(data):
+        return SparseSource(data, None)
     return TableSource({f"x{j}": column for j, column in enumerate(as_matrix(data).T)})
 
 
@@ -76,6 +82,14 @@ class _Column(NamedTuple):
         return [n, self.missing, self.moments.mean, deviation, *five, outliers, math.nan, is_exact]
 
 
+def _refuse_mixed(names: list[str], columns: list[_Column]) -> None:
+    for name, column in zip(names, columns):
+        if column.num_labelled and column.moments.n:
+            error = DataError(f"column {quote(name)} holds numbers in only some parts of the data")
+            error.column = name
+            raise error
+
+
 def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
     """Summarise each column, in one pass.
 
@@ -109,6 +123,7 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
                 merge_each,
                 progress,
             )
+            _refuse_mixed(list(roles), columns)
             break
         except DataError as error:  # a file's problems are part of its description
             if roles.get(error.column or "") != "auto" or not source.is_repeatable:
@@ -117,91 +132,3 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
             roles[error.column or ""] = "label"
     values = map(np.array, zip(*(column.row() for column in columns)))
     return make_table({"column": list(roles), **dict(zip(_STATISTICS, values))}, source.is_pandas)
-
-
-def scatter_of(
-    source: Source, missing: str, progress: bool | None, names: list[str] | None = None
-) -> tuple[list[str], _core.Factor]:
-    """The names and the factor of the numeric columns."""
-    drops_missing, _ = check_settings(missing, None)
-
-    def step(batch: Batch) -> LabelledFactor:
-        numeric = {r.name: own for r, own in batch.columns.items() if not isinstance(own, Labels)}
-        if not numeric:
-            raise DataError("the data has no numeric columns")
-        *others, last = map(Variable.column, numeric)
-        batch.columns = {**batch.columns, Request(last.name, "number"): numeric[last.name]}
-        formula = Formula(last, [(variable,) for variable in others], True)
-        data = ModelData(NoRows(), formula, drops_missing=drops_missing)
-        return LabelledFactor.of(data.read(batch))
-
-    def merge(a: LabelledFactor, b: LabelledFactor) -> LabelledFactor:
-        if a.counts.n and b.counts.n and (differing := set(a.columns.keys) ^ set(b.columns.keys)):
-            raise DataError(f"column {quote(min(differing)[0][0])} holds numbers in only some rows")
-        return a.merge(b)
-
-    requests = [Request(name, "auto") for name in names or source.names()]
-    factor = source.reduce(requests, step, merge, progress)
-    factor.counts.require_some()
-    return [name for ((name, _),) in factor.columns.keys], factor.factors[0]
-
-
-def covariance(
-    data: Matrix | Data, *, missing: str = "raise", progress: bool | None = None
-) -> Table:
-    """Compute the sample covariances of the numeric columns, in one pass.
-
-    Parameters
-    ----------
-    data : array-like, table, path or any other source
-        The rows.
-    missing, progress
-        As in `ols`. "drop" leaves out whole rows.
-
-    Returns
-    -------
-    table
-        Square, with a column for each numeric one.
-
-    Examples
-    --------
-    >>> round(lineal.covariance({"a": [1, 2, 3], "b": [2, 4, 9]})["b"][0], 9)
-    3.5
-    """
-    source = as_source(data)
-    names, factor = scatter_of(source, missing, progress)
-    matrix = ratio(factor.triangle.T @ factor.triangle, factor.observations - 1)
-    return make_table(dict(zip(names, matrix)), source.is_pandas, names)
-
-
-def correlation(
-    data: Matrix | Data, *, missing: str = "raise", progress: bool | None = None
-) -> Table:
-    """Compute Pearson's correlations of the numeric columns, in one pass.
-
-    Parameters
-    ----------
-    data, missing, progress
-        As in `covariance`.
-
-    Returns
-    -------
-    table
-        Square, with a column for each numeric one. Those of a constant column are NaN.
-
-    Examples
-    --------
-    >>> round(lineal.correlation(auto)["weight"][0], 3)
-    -0.832
-    """
-    source = as_source(data)
-    names, factor = scatter_of(source, missing, progress)
-    return make_table(dict(zip(names, correlation_matrix(factor))), source.is_pandas, names)
-
-
-def correlation_matrix(factor: _core.Factor) -> Array:
-    """Of a factor's columns."""
-    units = ratio(factor.triangle, _core.column_norms(factor.triangle))
-    matrix = np.clip(units.T @ units, -1, 1)
-    np.fill_diagonal(matrix, np.round(np.diag(matrix)))
-    return matrix
