@@ -83,10 +83,10 @@ void register_sgd(py::module_& module) {
   using namespace py::literals;
   py::class_<Preconditioner>(module, "Preconditioner").def(py::init<Vector, RowMatrix, Vector>());
   py::class_<SgdOptions>(module, "SgdOptions")
-      .def(py::init<Vector, Vector, double, Vector, Vector, Index, double, double, bool, uint64_t,
-                    Preconditioner>(),
+      .def(py::init<Vector, Vector, double, Vector, Vector, Index, double, double, bool, bool,
+                    uint64_t, Preconditioner>(),
            "shift"_a, "scale"_a, "mean_weight"_a, "l1"_a, "l2"_a, "batch_size"_a, "learning_rate"_a,
-           "decay_power"_a, "is_averaged"_a, "seed"_a, "preconditioner"_a);
+           "decay_power"_a, "is_averaged"_a, "is_shuffled"_a, "seed"_a, "preconditioner"_a);
   module.def(
       "descend", [](const BoundRows& rows, const SgdOptions& options, const StateTuple& state) {
         require(rows.width == options.shift.size(), "the rows do not fit the columns");
@@ -119,7 +119,8 @@ void register_solvers(py::module_& module) {
     py::array_t<double, py::array::f_style> errors(
         {per_row ? rows.span.count : 0, fits.coefficients.cols() - 1});
     double* out = per_row ? errors.mutable_data() : nullptr;
-    return py::make_tuple(run(rows, [&] { return leave_one_out_errors(rows, fits, out); }), errors);
+    const HeldOut held_out = run(rows, [&] { return leave_one_out_errors(rows, fits, out); });
+    return py::make_tuple(held_out.sums, errors, held_out.least_room);
   });
 }
 

@@ -12,10 +12,13 @@ namespace {
 // adjacent rows, which share cache lines; runs are interleaved so that a batch draws on many.
 class Shuffle {
  public:
-  Shuffle(Span span, Random random)
-      : span_(span), run_(span.count > (1 << 15) ? 8 : 1), runs_(span.count / run_) {
+  Shuffle(Span span, const SgdOptions& options, const SgdState& state)
+      : span_(span),
+        run_(options.is_shuffled && span.count > (1 << 15) ? 8 : 1),
+        runs_(span.count / run_) {
     std::iota(runs_.begin(), runs_.end(), 0);
-    random.shuffle(runs_.data(), Index(runs_.size()));
+    if (!options.is_shuffled) return;
+    Random(options.seed, uint64_t(state.steps)).shuffle(runs_.data(), Index(runs_.size()));
   }
 
   // The rows at places first ... first + count - 1, valid until `index` is next used.
@@ -309,14 +312,14 @@ void run_epoch(Batches& batches, Index num_rows, const SgdOptions& options, SgdS
 }  // namespace
 
 void descend(const Rows& rows, const SgdOptions& options, SgdState& state) {
-  const Shuffle shuffle(rows.span, Random(options.seed, uint64_t(state.steps)));
+  const Shuffle shuffle(rows.span, options, state);
   DenseBatches batches(rows, options, shuffle);
   run_epoch(batches, rows.span.count, options, state);
 }
 
 void descend(SparseMatrix matrix, const double* response, const double* weights,
              const SgdOptions& options, SgdState& state) {
-  const Shuffle shuffle({0, matrix.count}, Random(options.seed, uint64_t(state.steps)));
+  const Shuffle shuffle({0, matrix.count}, options, state);
   SparseBatches batches(matrix, response, weights, options, shuffle);
   run_epoch(batches, matrix.count, options, state);
 }

@@ -26,6 +26,7 @@ struct SgdOptions {
   double learning_rate = 0;
   double decay_power = 0;  // the rate is multiplied by (1 + steps / 1000) ^ -decay_power
   bool is_averaged = true;
+  bool is_shuffled = true;
   uint64_t seed = 0;
   Preconditioner preconditioner;  // with one, `l1` is ignored: its proximal step has no closed form
 };
@@ -38,7 +39,7 @@ struct SgdState {
   double curvature = 0;
 };
 
-// One pass over the rows, in an order drawn from the seed and the steps taken so far.
+// One pass over the rows, if shuffled in an order drawn from the seed and the steps taken so far.
 void descend(const Rows& rows, const SgdOptions& options, SgdState& state);
 
 // The same for compressed sparse rows.

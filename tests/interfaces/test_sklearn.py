@@ -1,9 +1,12 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn import linear_model
-from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -124,3 +127,85 @@ def test_sgd():
     close(model.partial_fit(X[:9] * 1000, y[:9]).predict(X * 1000), expected, atol=0.15)
     with pytest.raises(ValueError, match="only loss='squared_error'"):
         ours.SGDRegressor(loss="huber").fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["LassoCV", "ElasticNetCV", "RidgeCV"])
+def test_groups_are_routed_and_masks_are_splits(name):
+    X, y = linear_data()
+    groups, weights = np.arange(len(y)) % 7, 1.0 + np.arange(len(y)) % 3
+    keywords = {"alphas": [0.01, 0.3, 9.0]} | ({} if name == "RidgeCV" else TIGHT)
+    score = "best_score_" if name == "RidgeCV" else "mse_path_"
+    with sklearn.config_context(enable_metadata_routing=True):
+        actual, expected = (
+            getattr(module, name)(cv=GroupKFold(3), **keywords).fit(X, y, weights, groups=groups)
+            for module in (ours, linear_model)
+        )
+    close(getattr(actual, score), getattr(expected, score), 1e-6)
+    masks = [(groups != group, groups == group) for group in range(3)]
+    actual, expected = (
+        getattr(module, name)(cv=masks, **keywords).fit(X, y) for module in (ours, linear_model)
+    )
+    close(getattr(actual, score), getattr(expected, score), 1e-6)
+
+
+def test_n_alphas_of_the_oldest_version():
+    model = ours.LassoCV()
+    model.alphas, model.n_alphas = "warn", 7  # as scikit-learn 1.7 has them
+    assert model._wanted_alphas() == 7
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "RidgeCV", "Lasso"])
+def test_the_shapes_of_attributes(name):
+    X, y = linear_data()
+    for target in y, y[:, None], np.column_stack([y, -y]):
+        actual, expected = (
+            getattr(module, name)().fit(X, target) for module in (ours, linear_model)
+        )
+        assert np.shape(actual.intercept_) == np.shape(expected.intercept_)
+        assert getattr(actual, "solver_", None) == getattr(expected, "solver_", None)
+
+
+def test_exact_partial_fits_follow_set_params():
+    X, y = linear_data()
+    model = ours.Ridge().partial_fit(X[:90], y[:90]).set_params(alpha=50, fit_intercept=False)
+    expected = linear_model.Ridge(50, fit_intercept=False).fit(X, y)
+    close(model.partial_fit(X[90:], y[90:]).predict(X), expected.predict(X))
+
+
+@pytest.mark.parametrize(
+    "parameters", [{}, {"shuffle": False}, {"early_stopping": True}, {"warm_start": True}]
+)
+def test_sgd_minimises_scikit_learns_weighted_objective(parameters):
+    X, y = linear_data(n=4000)
+    order, weights = np.argsort(y), np.full(len(y), 10.0)
+    expected = linear_model.Ridge(5 * len(y)).fit(X, y, sample_weight=weights).coef_
+    model = ours.SGDRegressor(alpha=5, random_state=0, **parameters)
+    close(model.fit(X[order], y[order], sample_weight=weights).coef_, expected, 0.06)
+    stream = ours.SGDRegressor(alpha=5, random_state=0)
+    close(stream.partial_fit(X, y, sample_weight=weights).coef_, expected, 0.06)
+
+
+def test_sgd_starts_where_it_is_told_to():
+    X, y = linear_data(n=20)
+    far = np.array([50.0, 60, 70])
+    one_step = ours.SGDRegressor(max_iter=1, tol=None, random_state=0)
+    assert (one_step.fit(X, y, coef_init=far).coef_ > 10).all()
+    before = one_step.coef_.sum()
+    assert 10 < one_step.set_params(warm_start=True).fit(X, y).coef_.sum() < before
+
+
+def test_sgd_partial_fit_follows_set_params_and_assigned_slopes():
+    X, y = linear_data(n=3000)
+    model = ours.SGDRegressor(random_state=0).partial_fit(X, y).set_params(alpha=1)
+    for _ in range(10):
+        model.partial_fit(X, y)
+    close(model.coef_, linear_model.Ridge(len(y)).fit(X, y).coef_, 0.03)
+
+    reopened = pickle.loads(pickle.dumps(ours.SGDRegressor(random_state=0).fit(X, y)))
+    for model in ours.SGDRegressor(random_state=0), reopened:
+        model.coef_ = np.array([50.0, 60, 70])
+        close(model.partial_fit(X[:1], y[:1]).coef_, [50, 60, 70], 0.05)
+        close(model.partial_fit(X[1:9], y[1:9]).coef_, [50, 60, 70], 0.05)
+        for _ in range(40):
+            model.partial_fit(X, y)
+        close(model.coef_, [1, 1.5, 2], atol=0.1)

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from lineal import _core
-from lineal.common import Matrix, Side, State, Vector, frozen
-from lineal.design import Design, DesignMatrix, ModelData, Moments, RowCounts
+from lineal.common import Array, Matrix, Side, State, Vector, frozen
+from lineal.design import Design, DesignMatrix, LinearPredictor, ModelData, Moments, RowCounts
 from lineal.design.arguments import one_row_as_batch, open_new_rows
 from lineal.factors import read_factor
 from lineal.factors.labelled import factor_from_state, factor_state
@@ -72,6 +72,9 @@ class SGD(Saveable):
         self._design: Design | None = None
         self._checkpoint: tuple[Scaling, float, SgdState] | None = None  # with the stored rows
         self._factor: _core.Factor | None = None  # of all the rows, while it whitens the steps
+        self._start: tuple[Array, float] | None = (
+            None  # slopes to jump to, and the steps behind them
+        )
         self._counts = RowCounts()
         self._history: list[float] = []
 
@@ -156,10 +159,14 @@ class SGD(Saveable):
             rows = np.vstack([factor.triangle / new.weight**0.5, factor.means_high - new.centre])
             whitening = stream_whitening(stepper, root := rows * new.unit_scales)
         state = state.rescaled(old, new, root)
+        if self._start is not None:
+            state = stepper.state_at(*self._start)
         state = stepper.pass_over(matrix, new.weight / num_rows, state, batch_size, whitening)
         # Standardised slopes this large explain far more variation than there is.
         self._settings.refuse_divergence(float(np.abs(state.slopes).max(initial=0)), 1e6)
-        self._checkpoint, self._factor = (new, num_rows, state.updated(old, new)), factor
+        state = state.updated(old, new) if self._start is None else state
+        self._checkpoint, self._factor = (new, num_rows, state), factor
+        self._start = None
         self._history = [*self._history[1 - _MAX_HISTORY :], norm * norm / (2 * moments.weight)]
 
     def fit(self) -> DescentFit:
@@ -189,6 +196,9 @@ class SGD(Saveable):
             return DescentFit(model, summary, frozen(np.array(self._history)))
 
     def _state(self) -> State:
+        settings = {
+            name: own for name, own in self._settings._asdict().items() if name != "shuffle"
+        }
         flags = {"standardize": self._standardize, "intercept": self._intercept}
         with self._lock:
             descent = None
@@ -197,7 +207,7 @@ class SGD(Saveable):
                 columns = [*scaling.moments, scaling.intercept, scaling.standardize]
                 descent = [columns, num_rows, list(state)]
             return {
-                "settings": self._settings._asdict() | flags | {"missing": self._missing},
+                "settings": settings | flags | {"missing": self._missing},
                 "design": self._design and self._design.state(),
                 "descent": descent,
                 "factor": self._factor and factor_state(self._factor),
@@ -216,3 +226,18 @@ class SGD(Saveable):
             self._factor = factor_from_state(state["factor"]) if state.get("factor") else None
         self._counts, self._history = RowCounts(*state["counts"]), list(state["history"])
         return self
+
+
+def steer(learner: SGD, settings: SgdSettings, slopes: Array | None, rows_behind: float) -> None:
+    """Set how the next `add` goes, and any slopes for it to start from, which so many rows gave."""
+    learner._settings = settings
+    # Slopes that were assigned count for some steps, so that a few new rows do not undo them.
+    learner._start = None if slopes is None else (slopes, max(rows_behind / 32, 100))
+
+
+def with_unlearned(learner: SGD, plane: LinearPredictor, slopes: Array | None) -> LinearPredictor:
+    """The plane, with the given slopes for columns that the learner's rows say nothing about."""
+    if slopes is None or learner._checkpoint is None:
+        return plane
+    scales = learner._checkpoint[0].unit_scales
+    return plane._replace(slopes=np.where(scales[:-1] * scales[-1] > 0, plane.slopes, slopes))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from lineal.common import Side, frozen
-from lineal.design import DenseMatrix, DesignMatrix, ModelData
+from lineal.common import Array, Side, frozen
+from lineal.design import DenseMatrix, DesignMatrix, LinearPredictor, ModelData
 from lineal.errors import DataError, check_number, check_whole, option
 from lineal.factors import FactorMatrix, FactorSource, read_matrix
 from lineal.formula import MAX_COLUMNS
@@ -95,8 +95,13 @@ def fit_by_sgd(
     max_epochs: int | None,
     tol: float,
     stops_early: bool,
+    start: Array | None = None,
+    should_stop: Callable[[LinearPredictor], bool] | None = None,
 ) -> DescentFit:
-    """The caller decides whether a fit that has not converged warns."""
+    """The caller decides whether a fit that has not converged warns.
+
+    It starts from the slopes `start`, or zero, and asks `should_stop` after each epoch.
+    """
     if settings.batch_size != "full":
         if isinstance(data.source, FactorSource):
             hint = option("batch_size", '"full"')
@@ -106,15 +111,17 @@ def fit_by_sgd(
     matrix = read_matrix(data, MAX_COLUMNS if stops_early else MAX_WHITENED_WIDTH)
     design, held = matrix.design, [matrix]
     if isinstance(matrix, FactorMatrix):
-        held = [DenseMatrix(design, design.encode(matrix.batch).rows)] if matrix.batch else []
+        held = [] if (rows := matrix.encoded_rows()) is None else [DenseMatrix(design, rows)]
 
     def read() -> Iterable[DesignMatrix]:
         return held or (DenseMatrix(design, b.rows) for b in data._replace(design=design).batches())
 
     if max_epochs is None:  # short data takes few steps in an epoch, so it gets more epochs
         max_epochs = max(200, min(5000, int(1e8 / len(matrix))))
-    solver = SgdSolver(settings, matrix, read, standardize)
-    last, history, summary = solver.solve(check_whole("epochs", max_epochs, 1), tol, stops_early)
+    solver = SgdSolver(settings, matrix, read, standardize, start)
+    last, history, summary = solver.solve(
+        check_whole("epochs", max_epochs, 1), tol, stops_early, should_stop
+    )
     totals = solver.scaling.totals(matrix.row_counts(), last.predictor, last.residual_norm)
     model = FittedModel(data, design, last.predictor, totals)
     checkpoint = solver.scaling, len(matrix), last.state

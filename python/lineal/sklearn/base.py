@@ -6,12 +6,13 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard
 
 import numpy as np
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from lineal.common import Array, Matrix, Side, Sparse, Vector
@@ -19,6 +20,7 @@ from lineal.design import LinearPredictor, ModelData, plain_rows
 from lineal.errors import DataError
 from lineal.models.arguments import model_data
 from lineal.results.fit import Fit, IterativeFit
+from lineal.selection.splitting import take_rows
 from lineal.sources import is_sparse
 
 _SPARSE = ["csr", "csc"]
@@ -26,10 +28,32 @@ _SIMPLE = frozenset({int, float, bool, str, tuple, type(None)})
 _VALID: set[tuple[object, ...]] = set()
 
 
+def _unmasked(values: Any) -> Any:
+    """scikit-learn would read what lies under a mask. As NaN, it is refused."""
+    if isinstance(values, np.ma.MaskedArray):
+        return (
+            np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else values.data
+        )
+    return values
+
+
+def check_alphas(alphas: Any, may_be_zero: bool) -> Array:
+    """As an array, or an error in scikit-learn's words."""
+    values = np.atleast_1d(alphas)
+    if values.dtype.kind not in "fiu" or (values < 0 if may_be_zero else values <= 0).any():
+        boundaries = "left" if may_be_zero else "neither"
+        for place, alpha in enumerate(np.atleast_1d(np.asarray(alphas, object))):
+            check_scalar(
+                alpha, f"alphas[{place}]", Real, min_val=0.0, include_boundaries=boundaries
+            )
+    return values.astype(float)
+
+
 def _is_plain(values: object, dimensions: int) -> TypeGuard[Array]:
     if type(values) is not np.ndarray:
         return False
-    return values.ndim == dimensions and values.dtype.kind == "f" and values.size > 0
+    is_real = values.dtype.kind == "f" and values.dtype.isnative
+    return is_real and values.ndim == dimensions and values.size > 0
 
 
 class Samples(NamedTuple):
@@ -44,6 +68,11 @@ class Samples(NamedTuple):
     def weight_keyword(self) -> dict[str, Array]:
         """The weights, as scorers and searches take them."""
         return {} if self.weights is None else {"sample_weight": self.weights}
+
+    def take(self, rows: Array) -> Samples:
+        """Some of the rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(X=take_rows(self.X, rows), y=self.y[rows], weights=weights)
 
     def targets(self, folds: Side = None) -> list[ModelData]:
         """The rows of each target's model."""
@@ -107,11 +136,15 @@ class Estimator:
             matrix, response, self.n_features_in_ = X, y, X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
         else:
+            X, y = _unmasked(X), _unmasked(y)
             matrix, response = validate_data(self, X, y, is_first, ensure_all_finite=False, **rules)
             response = response.toarray() if is_sparse(response) else response
+            response = response.astype(response.dtype.newbyteorder("="), copy=False)
         scales, jobs = None, getattr(self, "n_jobs", None) or 0
         if weights is not None:
-            scales = _check_sample_weight(weights, matrix, dtype=float, ensure_non_negative=True)
+            scales = _check_sample_weight(
+                _unmasked(weights), matrix, dtype=float, ensure_non_negative=True
+            )
         try:
             yield Samples(matrix, response, scales, self.fit_intercept, jobs if jobs > 0 else None)
         except DataError:
@@ -144,6 +177,12 @@ class Estimator:
             fit.model.data = fit.model.data.without_rows()
         self.result_ = list(fits) if len(fits) > 1 else fits[0]
 
+    def _store_targets(self, fits: Sequence[Fit], is_matrix: bool) -> None:
+        """In the shapes of the penalised estimators, where one column of y gives a flat `coef_`."""
+        self._store(fits, len(fits) > 1)
+        if is_matrix and self.fit_intercept:
+            self.intercept_ = np.atleast_1d(self.intercept_)
+
     def _warn_if_short(self, fits: Sequence[IterativeFit]) -> None:
         for fit in fits:
             if fit.converged is False:
@@ -174,4 +213,41 @@ class Estimator:
                 values, is_finite = plane.project(plain_rows(X))
                 if is_finite:
                     return values
-        return super().predict(X)  # type: ignore[misc]
+        return super().predict(_unmasked(X))  # type: ignore[misc]
+
+
+class Searching(Estimator):
+    """A subclass supplies `_search`, which chooses among its parameters and then fits."""
+
+    def fit(self, X: Matrix, y: Vector, sample_weight: Vector | None = None, **params: Any) -> Self:
+        """Choose the penalty by cross-validation, and fit the model with it.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn.
+        **params
+            Metadata for the splitter or the scorer, such as `groups`, where routing is enabled.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> lineal.sklearn.RidgeCV().fit([[1], [2], [3], [4]], [3, 5, 7, 9]).alpha_
+        np.float64(0.1)
+        """
+        is_routed = get_config()["enable_metadata_routing"]
+        if params and not is_routed:
+            raise ValueError(
+                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
+                f"if enable_metadata_routing=True; got {sorted(params)}"
+            )
+        with self._checked(X, y, sample_weight, True) as samples:
+            self._search(samples, params | samples.weight_keyword() if is_routed else {})
+        return self
+
+    def _search(self, samples: Samples, params: dict[str, Any]) -> None:
+        """`params` are what is to be routed."""
+        raise NotImplementedError

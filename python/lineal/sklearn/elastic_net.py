@@ -1,20 +1,22 @@
 """Lasso, ElasticNet and their cross-validated forms."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn import linear_model
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import process_routing
 
-from lineal.common import Array
+from lineal.common import Array, Matrix, Vector
 from lineal.design import DesignMatrix
 from lineal.factors import read_matrix
 from lineal.models.penalized import fit_at, read_problem
 from lineal.results.penalized import PenalizedFit
-from lineal.selection.splitting import take_rows
-from lineal.sklearn.base import Estimator, Samples
+from lineal.sklearn.base import Estimator, Samples, Searching, check_alphas
 from lineal.solvers import Constraints, PenalizedSolver, Penalty, SolverSummary
 from lineal.solvers.penalized import TOLERANCE
 from lineal.solvers.tuning import alpha_grid, score_folds
@@ -32,8 +34,8 @@ class _CoordinateDescent(Estimator):
         constraints = Constraints(self.positive)
         return PenalizedSolver(penalty, constraints, self.tol, self.max_iter, aim=TOLERANCE)
 
-    def _store_solved(self, fits: list[PenalizedFit]) -> None:
-        self._store(fits, len(fits) > 1)
+    def _store_solved(self, fits: list[PenalizedFit], is_matrix: bool = False) -> None:
+        self._store_targets(fits, is_matrix)
         gaps = [fit.gap * fit.model.totals.total_norm**2 / fit.n for fit in fits]
         sweeps = [max(1, fit.sweeps) for fit in fits]
         self.dual_gap_ = np.array(gaps) if len(fits) > 1 else gaps[0]
@@ -45,12 +47,33 @@ class _OneAlpha(_CoordinateDescent):
     alpha: float
     l1_ratio: float
 
+    def fit(
+        self, X: Matrix, y: Vector, sample_weight: Vector | None = None, check_input: bool = True
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in scikit-learn.
+        check_input : bool, default True
+            It has no effect: the check of a plain array costs nothing.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> lineal.sklearn.Lasso(alpha=0.2).fit([[1], [2], [3]], [3, 5, 7]).coef_.round(6)
+        array([1.7])
+        """
+        return super().fit(X, y, sample_weight)
+
     def _fit(self, samples: Samples) -> None:
         solver = self._solver(samples, self.l1_ratio)
         fits = [fit_at(d, read_problem(d, False), solver, self.alpha) for d in samples.targets()]
-        self._store_solved(fits)
-        if samples.y.ndim > 1 and self.fit_intercept:
-            self.intercept_ = np.atleast_1d(self.intercept_)
+        self._store_solved(fits, samples.y.ndim > 1)
 
 
 class ElasticNet(_OneAlpha, linear_model.ElasticNet):
@@ -112,28 +135,33 @@ def _fold_ids(splits: list[tuple[Array, Array]], count: int) -> Array | None:
 def _read_split(samples: Samples, split: tuple[Array, Array]) -> tuple[DesignMatrix, DesignMatrix]:
     """For splits that are not folds, such as those of a time series."""
 
-    def part(rows: Array) -> DesignMatrix:
-        weights = None if samples.weights is None else samples.weights[rows]
-        some = samples._replace(X=take_rows(samples.X, rows), y=samples.y[rows], weights=weights)
-        return read_matrix(some.targets()[0])
-
-    train, test = map(np.asarray, split)
-    return part(train), part(test)
+    train, test = (read_matrix(samples.take(rows).targets()[0]) for rows in split)
+    return train, test
 
 
-class _ChosenAlpha(_CoordinateDescent):
+class _ChosenAlpha(_CoordinateDescent, Searching):
     _has_many_targets = False
     alphas: Any
     cv: object
     eps: float
 
-    def _fit(self, samples: Samples) -> None:
-        pairs = list(check_cv(self.cv).split(samples.X, samples.y))
+    def _wanted_alphas(self) -> int | Array:
+        """Before version 1.9, their number could also be given as `n_alphas`."""
+        if self.alphas is None or isinstance(self.alphas, str):
+            count = getattr(self, "n_alphas", None)
+            return 100 if count is None or isinstance(count, str) else count
+        return check_alphas(self.alphas, may_be_zero=True) if np.ndim(self.alphas) else self.alphas
+
+    def _search(self, samples: Samples, params: dict[str, Any]) -> None:
+        routed = process_routing(self, "fit", **params).splitter.split if params else {}
+        rows = np.arange(len(samples.y))  # a splitter may give numbers or masks
+        splits_given = check_cv(self.cv).split(samples.X, samples.y, **routed)
+        pairs = [(rows[train], rows[test]) for train, test in splits_given]
         (data,) = samples.targets(ids := _fold_ids(pairs, len(samples.y)))
         problem = read_problem(data, False)
         splits = [functools.partial(_read_split, samples, pair) for pair in pairs]
         ratios = np.atleast_1d(getattr(self, "l1_ratio", 1.0)).tolist()
-        wanted = 100 if self.alphas is None or isinstance(self.alphas, str) else self.alphas
+        wanted = self._wanted_alphas()
         if 0 in ratios and not np.ndim(wanted):
             raise ValueError("with l1_ratio=0, alphas must be given as values")
         solvers = [self._solver(samples, ratio) for ratio in ratios]

@@ -6,16 +6,18 @@ import functools
 from typing import Any, Self
 
 import numpy as np
-from sklearn import linear_model
+from sklearn import get_config, linear_model
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import process_routing
 
 from lineal import _core
 from lineal.common import Array, Matrix, Vector, lazy
 from lineal.design import ModelData, RowCounts
 from lineal.factors import LabelledFactor, read_factor
 from lineal.factors.columns import FactorColumns
+from lineal.formula import matrix_formula
 from lineal.models.accumulator import Accumulator, accumulator_of
 from lineal.models.arguments import model_data
 from lineal.models.least_squares import fit_arrays, fit_factor
@@ -25,10 +27,10 @@ from lineal.results.fit import Fit
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import LeastSquaresModel
 from lineal.results.penalized import PenalizedFit
-from lineal.sklearn.base import Estimator, Samples
+from lineal.sklearn.base import Estimator, Samples, Searching, check_alphas
 from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty
 from lineal.solvers.ridge import RidgeSvd
-from lineal.sources import is_sparse
+from lineal.sources import SparseSource, is_sparse
 
 # Beyond this many multiplications, sparse input is not worth making dense for a QR.
 _MAX_DENSE_WORK = 2e8
@@ -79,16 +81,24 @@ class _Incremental(Estimator):
         """
         is_first = "coef_" not in self.__dict__
         with self._checked(X, y, sample_weight, is_first) as samples:
+            # The factor serves with or without an intercept, so that may change between calls.
+            before = (
+                []
+                if is_first
+                else self.__dict__.get("_stream") or list(map(_rows_behind, self._results()))
+            )
+            intercept = model_data(before[0], None).formula.intercept if before else True
             stream = []
             for target in samples.y.reshape(len(samples.y), -1).T:
-                rows = Accumulator(intercept=samples.intercept)
+                rows = Accumulator(intercept=intercept)
                 stream.append(rows.add(samples.X, target, weights=samples.weights))
             if not is_first:
-                before = self.__dict__.get("_stream") or list(map(_rows_behind, self._results()))
                 if len(before) != len(stream):
                     raise ValueError(f"y has {len(stream)} targets; earlier rows had {len(before)}")
                 stream = [old.merge(new) for old, new in zip(before, stream)]
-            self._solve([model_data(rows, None) for rows in stream], samples.y.ndim > 1)
+            targets = [model_data(rows, None) for rows in stream]
+            formula = matrix_formula(samples.X.shape[1], bool(samples.intercept), 1)
+            self._solve([data._replace(formula=formula) for data in targets], samples.y.ndim > 1)
             self._stream = stream
         return self
 
@@ -188,10 +198,14 @@ class Ridge(_Incremental, linear_model.Ridge):
             raise ValueError(f"there are {len(alphas)} penalties for {len(targets)} targets")
         alphas *= len(targets) // len(alphas)
         fits = [_ridge(data, float(alpha), self.positive) for data, alpha in zip(targets, alphas)]
-        self._store(fits, len(fits) > 1)
-        if is_matrix and self.fit_intercept:
-            self.intercept_ = np.atleast_1d(self.intercept_)
-        self.n_iter_, self.solver_ = np.array([max(1, fit.sweeps) for fit in fits]), "qr"
+        self._store_targets(fits, is_matrix)
+        self.n_iter_ = np.array([max(1, fit.sweeps) for fit in fits])
+        self.solver_ = self.solver
+        if self.solver == "auto":  # as scikit-learn settles it, so that it can be passed back
+            is_stored_sparse = isinstance(targets[0].source, SparseSource)
+            self.solver_ = (
+                "lbfgs" if self.positive else "sparse_cg" if is_stored_sparse else "cholesky"
+            )
         self._warn_if_short(fits)
 
 
@@ -205,7 +219,7 @@ class _Given:
         return values
 
 
-class RidgeCV(Estimator, linear_model.RidgeCV):
+class RidgeCV(Searching, linear_model.RidgeCV):
     """Ridge regression with alpha chosen by exact leave-one-out, or by `cv`.
 
     Parameters
@@ -226,33 +240,40 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
     array([2.])
     """
 
-    def _fit(self, samples: Samples) -> None:
-        alphas = np.atleast_1d(np.asarray(self.alphas, float))
-        if (alphas < 0).any() or (self.cv is None and (alphas == 0).any()):
-            raise ValueError("alphas must be above 0")
-        if self.cv is not None and (self.store_cv_results or self.alpha_per_target):
-            raise ValueError("store_cv_results and alpha_per_target need cv=None")
+    def _search(self, samples: Samples, params: dict[str, Any]) -> None:
+        alphas = check_alphas(self.alphas, may_be_zero=self.cv is not None)
+        for name in ("store_cv_results", "alpha_per_target"):
+            if self.cv is not None and getattr(self, name):
+                raise ValueError(f"cv!=None and {name}=True are incompatible")
         if self.cv is None and is_sparse(samples.X):
             samples = samples._replace(X=samples.X.toarray())
         targets = samples.targets()
         problems = [read_problem(data, False, is_ridge=True) for data in targets]
         if self.cv is None:
-            scores = self._leave_one_out_scores(problems, samples, alphas)
+            routed = process_routing(self, "fit", **params).scorer.score if params else None
+            keywords = samples.weight_keyword() if routed is None else routed
+            scores = self._leave_one_out_scores(problems, samples, alphas, keywords)
         else:
             ridge, grid = Ridge(fit_intercept=self.fit_intercept), {"alpha": alphas}
+            if get_config()["enable_metadata_routing"]:
+                ridge.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
             search = GridSearchCV(ridge, grid, cv=self.cv, scoring=self.scoring, refit=False)
-            search.fit(samples.X, samples.y, **samples.weight_keyword())
+            search.fit(samples.X, samples.y, **params or samples.weight_keyword())
             scores = np.nan_to_num(search.cv_results_["mean_test_score"], nan=-np.inf)
         self.alpha_, self.best_score_ = alphas[scores.argmax(axis=-1)], scores.max(axis=-1)
         chosen = zip(targets, np.broadcast_to(self.alpha_, len(targets)), problems)
         fits = [_ridge(data, alpha, False, problem) for data, alpha, problem in chosen]
-        self._store(fits, len(fits) > 1)
+        self._store_targets(fits, samples.y.ndim > 1)
         self._warn_if_short(fits)
 
     def _leave_one_out_scores(
-        self, problems: list[PenalizedProblem], samples: Samples, alphas: Array
+        self,
+        problems: list[PenalizedProblem],
+        samples: Samples,
+        alphas: Array,
+        keywords: dict[str, Any],
     ) -> Array:
-        """By alpha; by target and alpha where each target gets its own."""
+        """By alpha, or by target and alpha if each gets its own. `keywords` are the scorer's."""
         per_row, sums, each_target = self.scoring is not None or self.store_cv_results, [], []
         for problem in problems:
             design, batch = problem.matrix.design, problem.matrix.batch
@@ -271,7 +292,7 @@ class RidgeCV(Estimator, linear_model.RidgeCV):
         else:
             results, scorer = truth[:, :, None] - errors, check_scoring(self, self.scoring)
             parts = range(len(problems)) if is_separate or len(problems) == 1 else [slice(None)]
-            score = functools.partial(scorer, _Given(), **samples.weight_keyword())
+            score = functools.partial(scorer, _Given(), **keywords)
             by_alpha = np.moveaxis(results, -1, 0)
             scores = np.array([[score(own[:, t], truth[:, t]) for own in by_alpha] for t in parts])
         if self.store_cv_results:

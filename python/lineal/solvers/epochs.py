@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lineal.common import Array
 from lineal.design import DesignMatrix, LinearPredictor, Totals
 from lineal.factors import FactorMatrix
 from lineal.solvers.penalized import PenalizedSolver, Penalty
@@ -31,9 +32,14 @@ class SgdSolver:
     """`matrix` measures the loss and `read` delivers the rows. They differ for a factor."""
 
     def __init__(
-        self, settings: SgdSettings, matrix: DesignMatrix, read: Reader, standardize: bool
+        self,
+        settings: SgdSettings,
+        matrix: DesignMatrix,
+        read: Reader,
+        standardize: bool,
+        start: Array | None = None,
     ) -> None:
-        self._settings, self._matrix, self._read = settings, matrix, read
+        self._settings, self._matrix, self._read, self._start = settings, matrix, read, start
         if matrix.design.width <= MAX_WHITENED_WIDTH:
             self._narrow: PenalizedProblem | None = PenalizedProblem.of(matrix, standardize)
             self.scaling = self._narrow.scaling
@@ -44,7 +50,11 @@ class SgdSolver:
         self._null_loss = float(self.scaling.sizes[-1]) ** 2 / 2
 
     def solve(
-        self, max_epochs: int, tol: float, stops_early: bool
+        self,
+        max_epochs: int,
+        tol: float,
+        stops_early: bool,
+        should_stop: Callable[[LinearPredictor], bool] | None = None,
     ) -> tuple[Epoch, list[float], SolverSummary]:
         """The last epoch, the loss after each, and the summary."""
         least = self._least_loss() if stops_early or self._narrow else math.nan
@@ -64,6 +74,8 @@ class SgdSolver:
             has_settled = gap <= tol and previous - epoch.loss <= tol * epoch.loss + slack
             is_stuck = len(history) >= 200 and 0.9 * earlier < excess <= earlier
             if is_last or (stops_early and (has_settled or is_stuck)):
+                break
+            if should_stop is not None and should_stop(epoch.predictor):
                 break
         converged = None if math.isnan(least) else gap <= tol
         return epoch, history, SolverSummary("gradient descent", converged, len(history), gap)
@@ -96,7 +108,8 @@ class SgdSolver:
         whitening = whitener.first() if whitener else None
         num_directions = whitening.num_directions if whitening else 0
         batch_size = settings.first_batch(self._matrix, num_directions)
-        start = state = SgdState.zero(len(stepper.l1))
+        state = SgdState.zero(len(stepper.l1))
+        start = state = state if self._start is None else stepper.state_at(self._start)
         previous_loss, streak = self._null_loss, 0
         while True:
             previous, state = state, start

@@ -24,6 +24,7 @@ class SgdSettings(NamedTuple):
     l1: float
     l2: float
     seed: int
+    shuffle: bool = True
 
     def checked(self) -> "SgdSettings":
         """The same, or an error."""
@@ -133,6 +134,7 @@ class SgdStepper:
             learning_rate=0 if is_automatic else float(settings.learning_rate),
             decay_power=_DECAY_POWERS.get(settings.schedule, 0.5 * (is_automatic and not is_full)),
             is_averaged=not is_full,
+            is_shuffled=settings.shuffle,
             seed=settings.seed,
             preconditioner=whitening.preconditioner if whitening else _NO_PRECONDITIONER,
         )
@@ -151,6 +153,11 @@ class SgdStepper:
             slopes = np.where(np.abs(slopes + state.mean_gradient) <= self.l1, 0, slopes)
         units = self.scaling.unit_scales[:-1] * self.scaling.sizes[-1]
         return LinearPredictor(self.scaling.centre, slopes * units)
+
+    def state_at(self, slopes: Array, steps: float = 0) -> SgdState:
+        """From slopes in the data's units. Those of columns that do not vary are lost."""
+        scaled = slopes * self.scaling.sizes[:-1] * self.scaling.unit_scales[-1]
+        return SgdState(scaled, scaled, np.sign(scaled) * self.l1, steps)
 
     def loss(self, predictor: LinearPredictor, residual_norm: float) -> float:
         """The objective."""
