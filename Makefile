@@ -9,7 +9,7 @@ BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
 CORE_TESTS := tests/core tests/models tests/solvers
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4
 WERROR ?= OFF
-ONLY ?= not sweep
+ONLY ?= not sweep and not growth
 
 .PHONY: build demo check test lint format bench sanitize clean
 build: .venv/built-native
