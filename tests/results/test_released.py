@@ -53,6 +53,19 @@ def test_a_saved_half_life_gets_the_effective_count_of_its_used_rows():
     close(fit.df_resid + fit.rank, rows.decay.sum() ** 2 / (rows.decay**2).sum(), 0.01)
 
 
+def test_a_saved_half_life_with_an_outage_is_not_taken_for_weighted(tmp_path):
+    """0.1.0 saved these from mpg ~ weight, with a half-life of 30 and rows 340 to 379 blank."""
+    folder, new = REFERENCE / "saved/version_1", {"weight": [3000]}
+    lineal.load(folder / "outage_fit.json").save(tmp_path / "again.json")
+    for path in folder / "outage_fit.json", tmp_path / "again.json":
+        close(lineal.load(path).predict_interval(new)["pred_low"], [18.90927312806191])
+    rows = CARS.assign(decay=0.5 ** (np.arange(392)[::-1] / 30)).drop(range(340, 380))
+    fit = lineal.load(folder / "outage_accumulator.json").fit()
+    close(fit.rmse, lineal.metrics.rmse(rows.mpg, fit.predict(rows), rows.decay))
+    close(fit.df_resid + fit.rank, rows.decay.sum() ** 2 / (rows.decay**2).sum(), 0.1)
+    assert np.isfinite(fit.predict_interval(new)["pred_low"][0])
+
+
 @pytest.mark.parametrize(
     "path", [path for path in FILES if path.suffix == ".json"], ids=lambda path: path.name
 )

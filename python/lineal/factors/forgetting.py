@@ -36,6 +36,16 @@ class Remembered(NamedTuple):
         squares = np.expm1(-2 * rate * count) / np.expm1(-2 * rate)
         return cls(float(total), float(total**2 / squares)) if count else cls()
 
+    @classmethod
+    def inferred(cls, used: int, offered: int, weight: float, half_life: float) -> "Remembered":
+        """For a file of release 0.1.0, which has the rows' decayed weight but not their places."""
+        whole, most = cls.of_run(offered, half_life), cls.of_run(used, half_life).total
+        least = most * 0.5 ** (max(offered - used, 0) / half_life)
+        # A weight that dropped rows cannot explain holds precision weights too.
+        is_of_decays = used < offered and least * (1 - 1e-9) <= weight <= most * (1 + 1e-9)
+        share = weight / whole.total if is_of_decays else used / offered
+        return cls(whole.total * share, whole.effective * share)
+
     def merge(self, newer: "Remembered", scale: float) -> "Remembered":
         """Once these rows have decayed by `scale`."""
         older = self._replace(total=self.total * scale)

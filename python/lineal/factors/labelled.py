@@ -160,10 +160,8 @@ class LabelledFactor:
         counts = RowCounts(n, int(state["n_dropped"]), dict(state["dropped"]))
         remembered = Remembered(*state.get("remembered", ()))
         if half_life and offered and "remembered" not in state:
-            # Release 0.1.0 did not save which rows were used, so they count as evenly spread.
-            remembered = Remembered(
-                *(n / offered * own for own in Remembered.of_run(offered, half_life))
-            )
+            weight = sum(float(factor.weights[0]) for factor in factors)
+            remembered = Remembered.inferred(n, offered, weight, half_life)
         return cls(formula, factors, columns, groups, counts, offered, 0, half_life, remembered)
 
 

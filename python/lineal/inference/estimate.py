@@ -73,7 +73,7 @@ class Estimate:
     def is_weighted(self) -> bool:
         """Whether some row had a precision weight other than 1."""
         factor, count = self.factor, self.factor.observations
-        return max(abs(factor.weights[0] - count), abs(factor.log_weights)) > 1e-9 * count
+        return bool(max(abs(factor.weights[0] - count), abs(factor.log_weights)) > 1e-9 * count)
 
     def least_norm_predictor(self) -> LinearPredictor:
         """The same fitted values, with the slopes shared among dependent columns."""
@@ -169,6 +169,7 @@ class Estimate:
             "coef": self.solution.coefficients(),
             "totals": {"residual_norm": solution.residual_norm, "total_norm": solution.total_norm},
             "covariance": covariance and covariance._asdict(),
+            "is_weighted": self.is_weighted,
         }
 
     @classmethod
@@ -180,7 +181,13 @@ class Estimate:
         norms = state["totals"]["residual_norm"], state["totals"]["total_norm"]
         solution = _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
         df = cls(design, solution).df_resid
-        return cls(design, solution, covariance and Covariance.from_state(covariance, df))
+        self = cls(design, solution, covariance and Covariance.from_state(covariance, df))
+        if "is_weighted" in state:
+            self.is_weighted = bool(state["is_weighted"])
+        elif state["totals"]["n_dropped"] and not factor.observations.is_integer():
+            # Under a half-life, release 0.1.0 left the dropped rows' share in the factor's weight.
+            self.is_weighted = state["options"]["weights"] is not None
+        return self
 
     def __reduce__(self) -> tuple[Callable[[State, Design], "Estimate"], tuple[State, Design]]:
         return Estimate.from_state, (self.state(), self.design)  # for Dask's workers
