@@ -36,7 +36,7 @@ class _CoordinateDescent(Estimator):
 
     def _store_solved(self, fits: list[PenalizedFit], is_matrix: bool = False) -> None:
         self._store_targets(fits, is_matrix)
-        gaps = [fit.gap * fit.model.totals.total_norm**2 / fit.n for fit in fits]
+        gaps = [fit.gap * fit.model.totals.total_norm**2 / fit.model.totals.weight for fit in fits]
         sweeps = [max(1, fit.sweeps) for fit in fits]
         self.dual_gap_ = np.array(gaps) if len(fits) > 1 else gaps[0]
         self.n_iter_ = sweeps if len(fits) > 1 else sweeps[0]
