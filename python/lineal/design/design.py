@@ -158,7 +158,9 @@ class Design:
     def num_categories(self) -> Array:
         """For each column, how many of its variables are categories."""
         counts = np.zeros(self.width, int)
-        for term, columns, _ in self.layout if self.levels else ():
+        if not self.levels:
+            return counts
+        for term, columns, _ in self.layout:
             counts[columns.start : columns.stop] = sum(v.name in self.levels for v in term)
         return counts
 
@@ -166,7 +168,9 @@ class Design:
     def has_number(self) -> Array:
         """For each column, whether some variable of it is numeric, which makes it a slope."""
         flags = np.ones(self.width, bool)
-        for term, columns, _ in self.layout if self.levels else ():
+        if not self.levels:
+            return flags
+        for term, columns, _ in self.layout:
             flags[columns.start : columns.stop] = any(v.name not in self.levels for v in term)
         return flags
 
@@ -219,14 +223,22 @@ class Design:
     def _level_numbers(self) -> dict[str, dict[str, int]]:
         return {name: dict(zip(own, itertools.count())) for name, own in self.levels.items()}
 
+    @lazy
+    def _respelled_numbers(self) -> dict[str, dict[str, int]]:
+        """A saved fit may spell a value as its column did, as in 2020-01-01T00:00."""
+        return {
+            name: {canonical_label(label): number for label, number in own.items()} | own
+            for name, own in self._level_numbers.items()
+        }
+
     def _level_codes(
         self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
     ) -> tuple[DesignBatch, Array]:
         number_of = self._level_numbers[variable.name]
         numbers = [number_of.get(label, -1) for label in labels.names]
-        if -1 in numbers:  # a saved fit may spell a value as its column did, as in 2020-01-01T00:00
-            respelled = {canonical_label(label): number for label, number in number_of.items()}
-            numbers = [number_of.get(label, respelled.get(label, -1)) for label in labels.names]
+        if -1 in numbers:
+            respelled = self._respelled_numbers[variable.name]
+            numbers = [respelled.get(label, -1) for label in labels.names]
         codes = labels.recoded(numbers)
         if not (is_unknown := codes < 0).any():
             return batch, codes

@@ -1,5 +1,7 @@
 """A source, a formula and the roles of other columns: one model's rows, and passes over them."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +19,6 @@ from lineal.errors import DataError
 from lineal.formula import Formula, Product, Scope, Variable
 from lineal.formula.learning import learn
 from lineal.sources import Batch, Labels, NoRows, Request, Source, check_aligned
-from lineal.sources.alignment import check_labels
 from lineal.sources.arrays import RESPONSE
 from lineal.sources.checksums import Checksums, Witness
 
@@ -39,7 +40,7 @@ class ModelData(NamedTuple):
     needs_order: bool = False  # the pass goes wrong if the rows come in another order than before
     needs_start: bool = False  # it uses the rows' places in the source
 
-    def prepared(self) -> "ModelData":
+    def prepared(self) -> ModelData:
         """Checked against its source, and with what the formula must learn from it."""
         source, formula = self.source, self.formula
         for role, given, _ in self.roles.sides():
@@ -52,7 +53,7 @@ class ModelData(NamedTuple):
         threads = self.threads or int(source.is_distributed)  # Dask runs one task per core
         return self._replace(formula=formula, threads=threads, witness=Witness())
 
-    def without_rows(self) -> "ModelData":
+    def without_rows(self) -> ModelData:
         """Only how the rows were chosen."""
         return ModelData(NoRows(), self.formula, self.roles.by_name(), self.drops_missing)
 
@@ -103,15 +104,11 @@ class ModelData(NamedTuple):
             column = raw.side_column(given, role, form)
             roles[role] = (*roles[role], column) if role == "keys" else column
             is_column = isinstance(given, str)
-            # A new row with no weight can still be predicted.
-            inputs.setdefault(
-                name := str(given) if is_column else role, Input(column, False, is_column)
-            )
-            if self.has_response:
-                inputs[name] = Input(column, True, is_column)
-        for role, index in self.roles.indexes if raw.index is not None else ():
-            own = index if len(index) == raw.count else index[raw.start : raw.start + raw.count]
-            check_labels("the data", raw.index, role, own)
+            name = str(given) if is_column else role
+            if self.has_response or name not in inputs:  # a new row with no weight can be predicted
+                inputs[name] = Input(column, self.has_response, is_column)
+        if raw.index is not None:
+            self.roles.check_row_labels(raw)
         if isinstance(self.roles.folds, FoldRule):
             roles["folds"] = self.roles.folds.of(raw)
 
@@ -152,7 +149,7 @@ class ModelData(NamedTuple):
     def _read_in_pass(self, raw: Batch) -> DesignBatch:
         batch = self.read(raw)
         if self.witness and self.source.in_memory and batch.response and not raw.start:
-            self.witness.compare_sample(batch.response[0], self._goes_by_order())
+            self.witness.compare_sample(batch.response[0], self._goes_by_order)
         return batch
 
     def reduce(self, step: Callable[[DesignBatch], T], merge: Callable[[T, T], T]) -> T:
@@ -187,9 +184,7 @@ class ModelData(NamedTuple):
         """One pass in this process, for work that must go in order."""
         source, witness, read = self.source, self._stream_witness(), Checksums(0, {})
         for raw in source.batches_with_progress([*self._requests(), *extra], self.progress):
-            own = (
-                Checksums.of(raw, source.has_stable_order) if witness else Checksums(raw.count, {})
-            )
-            read = read.merge(own)
+            is_stable = source.has_stable_order
+            read = read.merge(Checksums.of(raw, is_stable) if witness else Checksums(raw.count, {}))
             yield self._read_in_pass(raw)
         self._finish(read, witness)

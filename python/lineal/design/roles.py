@@ -70,10 +70,8 @@ class Roles(NamedTuple):
         for role, side in given.items():
             if side is not None:
                 is_named = isinstance(side, str | Dealing)
-                change: dict[str, Any] = {
-                    role: side if is_named else read_column(side, role, _form(role))
-                }
-                roles = roles._replace(**change).with_labels_of(role, side)
+                value: Any = side if is_named else read_column(side, role, _form(role))
+                roles = roles._replace(**{role: value}).with_labels_of(role, side)
         return roles
 
     def with_labels_of(self, name: str, values: object) -> Roles:
@@ -83,6 +81,12 @@ class Roles(NamedTuple):
         for other_name, other in self.indexes[:1]:
             check_labels(other_name, other, name, index)
         return self._replace(indexes=(*self.indexes, (name, index)))
+
+    def check_row_labels(self, raw: Batch) -> None:
+        """Refuse a batch whose rows have other labels than the values that go with them."""
+        for role, index in self.indexes:
+            own = index if len(index) == raw.count else index[raw.start : raw.start + raw.count]
+            check_labels("the data", raw.index, role, own)
 
     def has_arrays(self) -> bool:
         """Whether some values are matched to the rows by position."""

@@ -21,12 +21,12 @@ def intervals(estimate: Estimate, critical: float, batch: DesignBatch) -> dict[s
     mean = linear_combination(estimate, batch)
     near = critical * mean.se
     weights = batch.used_weights()
-    if batch.weights is not None or estimate.is_weighted:
-        weights = (
-            np.nan if batch.weights is None else np.where(np.greater(weights, 0), weights, np.nan)
-        )
-        if np.isnan(weights).any() and len(near):
-            warn(_NO_WEIGHT)
+    if batch.weights is not None:
+        weights = np.where(np.greater(weights, 0), weights, np.nan)
+    elif estimate.is_weighted:
+        weights = np.nan
+    if np.isnan(weights).any() and len(near):
+        warn(_NO_WEIGHT)
     far = critical * np.hypot(mean.se, estimate.solution.sigma() / np.sqrt(weights))
     return {
         "fit": mean.value,

@@ -176,7 +176,7 @@ def ols_many(
     zeros = np.zeros(len(responses))
     data = model_data(X, zeros, intercept, degree, weights, counts, missing, threads)
     common_index({"X": X, "Y": Y})
-    data.roles.with_labels_of("Y", Y)
+    data.roles.with_labels_of("Y", Y)  # which refuses weights with other row labels
     fits = Fits(map(LeastSquaresFit, fit_many(data, X, degree, responses, names)))
     if fits:
         warn_aliased(fits[0])

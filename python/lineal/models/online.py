@@ -72,9 +72,7 @@ class SGD(Saveable):
         self._design: Design | None = None
         self._checkpoint: tuple[Scaling, float, SgdState] | None = None  # with the stored rows
         self._factor: _core.Factor | None = None  # of all the rows, while it whitens the steps
-        self._start: tuple[Array, float] | None = (
-            None  # slopes to jump to, and the steps behind them
-        )
+        self._start: tuple[Array, float] | None = None  # slopes to jump to, and their steps
         self._counts = RowCounts()
         self._history: list[float] = []
 

@@ -87,9 +87,8 @@ def _draw_bands(
     if model.model.estimate.is_weighted:  # a row's limits depend on its weight
         if not len(order := np.argsort(spreads.x)):
             return
-        rows = {key: own[:1].repeat(len(order)) for key, own in rows.items()} | {
-            x: spreads.x[order]
-        }
+        rows = {key: own[:1].repeat(len(order)) for key, own in rows.items()}
+        rows[x] = spreads.x[order]
         bands = model.predict_interval(rows, level, weights=spreads.y[order] ** -2.0, unseen="nan")
         name += ", at each row's weight"
     axes.fill_between(

@@ -109,9 +109,9 @@ class Fit(Saveable):
     def r2(self) -> float:
         """1 - RSS / TSS, where TSS is uncentred if there is no intercept."""
         totals = self.model.totals
-        return (
-            1 - (totals.residual_norm / totals.total_norm) ** 2 if totals.total_norm else math.nan
-        )
+        if not totals.total_norm:
+            return math.nan
+        return 1 - (totals.residual_norm / totals.total_norm) ** 2
 
     @property
     def rmse(self) -> float:

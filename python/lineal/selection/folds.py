@@ -69,7 +69,8 @@ def _score_factor(
         centre, probe = trained.dependence.centre, trained.dependence.cell_probe
         without_response = test.select([*range(design.width), -1])
         norm = without_response.residual_norms(np.append(centre, 0), probe[None], 0).item()
-        lacking = "a combination of levels" * bool(norm**2 > test.weights[0])
+        if norm**2 > test.weights[0]:
+            lacking = "a combination of levels"
     if lacking:
         raise DataError(
             f"{lacking} occurs in only one fold, and skipping its rows needs another read. "

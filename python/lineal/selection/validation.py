@@ -135,11 +135,10 @@ def _part(
     def is_chosen(raw: Batch) -> Array:
         if folds is None:
             return (raw.start + np.arange(raw.count) == int(label)) == is_test
-        own = (
-            folds.of(raw)
-            if isinstance(folds, FoldRule)
-            else raw.side_column(folds, "folds", "label")
-        )
+        if isinstance(folds, FoldRule):
+            own = folds.of(raw)
+        else:
+            own = raw.side_column(folds, "folds", "label")
         return own.recoded([(name == label) == is_test for name in own.names], 0) > 0
 
     needs = [Request(folds, "label")] if isinstance(folds, str) else []

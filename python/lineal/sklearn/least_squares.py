@@ -82,11 +82,9 @@ class _Incremental(Estimator):
         is_first = "coef_" not in self.__dict__
         with self._checked(X, y, sample_weight, is_first) as samples:
             # The factor serves with or without an intercept, so that may change between calls.
-            before = (
-                []
-                if is_first
-                else self.__dict__.get("_stream") or list(map(_rows_behind, self._results()))
-            )
+            before = [] if is_first else self.__dict__.get("_stream")
+            if before is None:
+                before = list(map(_rows_behind, self._results()))
             intercept = model_data(before[0], None).formula.intercept if before else True
             stream = []
             for target in samples.y.reshape(len(samples.y), -1).T:
@@ -200,13 +198,16 @@ class Ridge(_Incremental, linear_model.Ridge):
         fits = [_ridge(data, float(alpha), self.positive) for data, alpha in zip(targets, alphas)]
         self._store_targets(fits, is_matrix)
         self.n_iter_ = np.array([max(1, fit.sweeps) for fit in fits])
-        self.solver_ = self.solver
-        if self.solver == "auto":  # as scikit-learn settles it, so that it can be passed back
-            is_stored_sparse = isinstance(targets[0].source, SparseSource)
-            self.solver_ = (
-                "lbfgs" if self.positive else "sparse_cg" if is_stored_sparse else "cholesky"
-            )
+        self.solver_ = self._settled_solver(isinstance(targets[0].source, SparseSource))
         self._warn_if_short(fits)
+
+    def _settled_solver(self, is_stored_sparse: bool) -> str:
+        """As scikit-learn settles it, so that it can be passed back."""
+        if self.solver != "auto":
+            return str(self.solver)
+        if self.positive:
+            return "lbfgs"
+        return "sparse_cg" if is_stored_sparse else "cholesky"
 
 
 class _Given:

@@ -169,10 +169,8 @@ class SGDRegressor(Estimator, linear_model.SGDRegressor):
         earlier = self.__dict__.get("result_")
         with self._checked(X, y, sample_weight, earlier is None) as samples:
             self._more_validate_params(for_partial_fit=True)
-            start, stream = (
-                _start(self.__dict__.get("coef_"), samples),
-                self.__dict__.get("_stream"),
-            )
+            start = _start(self.__dict__.get("coef_"), samples)
+            stream = self.__dict__.get("_stream")
             if earlier is None or earlier.model.design.formula.intercept != self.fit_intercept:
                 stream, earlier = None, None
             if stream is None:
@@ -181,10 +179,8 @@ class SGDRegressor(Estimator, linear_model.SGDRegressor):
                     stream.resume(earlier)
             if stream.n and start is not None and np.array_equal(start, self.result_.slopes):
                 start = None  # nobody has assigned other slopes
-            seen, steps = (
-                self.__dict__.get("_seen", 0) + _amounts(samples),
-                self.__dict__.get("t_", 1.0),
-            )
+            seen = self.__dict__.get("_seen", 0) + _amounts(samples)
+            steps = self.__dict__.get("t_", 1.0)
             steer(stream, self._settings(seen[1] / seen[0]), start, steps)
             fit = stream.add(samples.X, samples.y, weights=samples.weights).fit()
             self._store_descent(fit, with_unlearned(stream, fit.model.predictor, start))

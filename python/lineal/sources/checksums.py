@@ -1,6 +1,7 @@
 """How a later pass over a source knows that it has read the same rows."""
 
 import zlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -68,11 +69,11 @@ class Witness:
         self._sample = sample
         self._sums: dict[_Column, _Sums] = {}
 
-    def compare_sample(self, response: Array, needs_order: bool) -> None:
+    def compare_sample(self, response: Array, needs_order: Callable[[], bool]) -> None:
         """For rows in memory, where checksums would cost as much as the fit."""
         if self._sample is None:
             self._sample = sample_of(response)
-        elif needs_order and self._sample != sample_of(response):
+        elif self._sample != sample_of(response) and needs_order():
             raise changed_rows("their order or values differ")
 
     def compare(self, read: Checksums, source: Source, needs_order: bool) -> None:
