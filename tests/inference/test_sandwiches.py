@@ -106,3 +106,38 @@ def test_rows_of_leverage_one_spoil_only_their_own_errors(cov):
     sizes = TABLE.many.value_counts().sort_index().drop("m10")
     assert np.isnan(fit.se).tolist() == [False, False, *(sizes == 1)]
     assert "a single row" in " ".join(fit.summary().split())
+
+
+@pytest.mark.parametrize("count", [3, 30])
+@pytest.mark.parametrize(
+    "effect", ["state * post", "state * x", "I(1 - treated)", "scale(treated)", "treated:post"]
+)
+def test_one_treated_cluster_has_no_error_however_it_is_coded(effect, count):
+    rng = np.random.default_rng(count)
+    table = pd.DataFrame(rng.normal(size=(8 * count, 3)), columns=["y", "x", "z"])
+    table = table.assign(id=table.index // 8, post=table.index % 2, treated=1 * (table.index < 8))
+    table["state"] = np.where(table.treated, "CA", "other")
+    for data in table, pieces(table, 7):
+        assert np.isnan(lineal.ols(f"y ~ z + {effect}", data, cluster="id").se[-1])
+    table["state"], table["treated"] = table.id % 2 * 1.0, table.id % 2
+    if count > 3:
+        assert np.isfinite(lineal.ols(f"y ~ z + {effect}", table, cluster="id").se).all()
+
+
+def test_more_columns_than_clusters_leave_no_false_blind_spot():
+    rng = np.random.default_rng(0)
+    for count in range(2, 12):
+        X, y, ids = rng.normal(size=(300, 15)), rng.normal(size=300), np.arange(300) % count
+        Z = np.column_stack([np.ones(300), X])
+        shares = np.linalg.pinv(Z) * (y - Z @ np.linalg.lstsq(Z, y)[0]) @ np.eye(count)[ids]
+        expected = np.sqrt((shares**2).sum(axis=1) * count / (count - 1))
+        close(lineal.ols(X, y, cluster=ids, cov="HC0").se, expected, 1e-8)
+
+
+@pytest.mark.parametrize("count", [6, 100])
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1e-9), (1.7e9, 1e4), (1.7e9, 1)])
+def test_each_clusters_own_trend_has_no_error_at_any_scale(offset, scale, count):
+    y, z, t = np.random.default_rng(0).normal(size=(3, 20 * count))
+    table = {"y": y + 1e8, "z": z, "t": offset + scale * t, "id": np.arange(20 * count) % count}
+    fit = lineal.ols("y ~ z + C(id) * t", table, cluster="id")
+    assert [name for name, se in zip(fit.names, fit.se) if not np.isnan(se)] == ["z"]

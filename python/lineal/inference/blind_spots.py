@@ -4,15 +4,17 @@ Where some combination of the columns lives in one row or one cluster, the fit m
 there sum to zero, whatever the errors were. Directions are rows, in whitened coordinates.
 """
 
-import math
-from collections.abc import Callable
+import operator
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.design import Design, DesignBatch, FittedRows, Totals
+from lineal.design import DesignBatch, FittedRows, Totals
 from lineal.inference.bread import Bread
+from lineal.threads import interruptibly
+
+_LEAST_VARIANCE = 1e-9  # of numbers between 0 and 1
 
 
 def lone_rows(bread: Bread, totals: Totals, batch: DesignBatch, residuals: Array) -> Array:
@@ -28,64 +30,32 @@ def lone_rows(bread: Bread, totals: Totals, batch: DesignBatch, residuals: Array
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-def _base_indicators(design: Design, kept: Array) -> Array:
-    """Each category's base level, which has no column, as a combination of the kept ones."""
-    combinations = [np.empty((len(kept), 0))]
-    for term, columns, positions in design.layout if design.levels else ():
-        is_own = (kept > columns.start) & (kept <= columns.stop)
-        has_base = len(term) == 1 and (positions < 0).any() and design.formula.intercept
-        if has_base and is_own.sum() == len(columns):
-            combinations.append((kept == 0) - 1.0 * is_own)
-    return np.column_stack(combinations)
+def lone_clusters(bread: Bread, rows: FittedRows, labels: list[str], meat: Array) -> Array:
+    """An orthonormal basis of the directions that each live in one cluster.
 
-
-def lone_clusters(
-    bread: Bread, rows: FittedRows, scores: Array, weigh: Callable[[], Array]
-) -> Array:
-    """Orthonormal directions: columns that live in one cluster, and clusters with their own mean.
-
-    `scores` has each cluster's sum of weight * residual * (1, row - centre). `weigh` makes a pass
-    for the same sums without the residual, which is needed only if some score is zero.
+    Their scores are zero, but with few clusters so are those of others. So each cluster gets a
+    number of its own, and a direction is alone if that number does not vary over its rows.
     """
-    totals, design, nothing = rows.totals, rows.data.design, np.empty((0, bread.whitener.shape[1]))
-    assert design is not None
-    tolerance = 1e-9 * totals.residual_norm + 1e-12 * totals.total_norm
-    if tolerance > 0.01 * totals.residual_norm / math.sqrt(totals.counts.n):
-        return nothing  # the fit is as good as exact, so every score looks like zero
+    totals = rows.totals
+    values, vectors = interruptibly(np.linalg.eigh, meat)
+    noise = 1e-9 * totals.residual_norm + totals.rounding
+    silent = vectors[:, values <= noise**2 + 1e-8 * values.max(initial=0)]
+    if not silent.size:
+        return silent.T
 
-    precisions = np.linalg.norm(bread.whitener, axis=1)
-    kept = np.flatnonzero(precisions)
-    shifts, bases = np.append(0, bread.centre)[kept], _base_indicators(design, kept)
+    # The jitter keeps one cluster's number from being the mean of others'.
+    random, count = np.random.default_rng(0), len(labels)
+    marks = (random.permutation(count) + random.uniform(0, 0.5, count)) / count
+    mark_of, within = dict(zip(labels, marks)), Bread(bread.centre, bread.whitener @ silent)
 
-    def of_candidates(sums: Array) -> Array:
-        uncentred = sums + np.outer(sums[:, :1], shifts)
-        return np.hstack([uncentred, uncentred @ bases])
+    def moments(batch: DesignBatch, _: Array) -> Array:
+        assert batch.clusters is not None
+        own = np.array([mark_of.get(label, 0) for label in batch.clusters.names])
+        own, weights = own[batch.used(batch.clusters.codes)], batch.total_weights()
+        return np.array([within.scatter(batch.rows, np.sqrt(weights * own**k)) for k in range(3)])
 
-    precisions = np.append(precisions[kept], np.full(bases.shape[1], precisions[0]))
-    is_silent = np.abs(of_candidates(scores[:, kept])).max(axis=0) * precisions <= tolerance
-    is_balanced = np.abs(scores[:, 0]) <= tolerance * math.sqrt(totals.weight / len(scores))
-    if not is_silent.any() and not is_balanced.any():
-        return nothing
-
-    sums, columns = weigh(), nothing.T
-    if is_silent.any():
-        masses = np.abs(of_candidates(sums[:, kept]))
-        is_lone = is_silent & ((masses > 1e-9 * masses.max(axis=0)).sum(axis=0) <= 1)
-        coordinates = of_candidates(np.linalg.inv(bread.whitener[kept]))[:, is_lone]
-        # Two categories can single out the same rows, so the candidates may be dependent.
-        columns = _orthonormal((coordinates / np.linalg.norm(coordinates, axis=0)).T).T
-    # A cluster's indicator is a combination of the columns if its projection keeps all its length.
-    indicators = sums[is_balanced] @ bread.whitener / np.sqrt(sums[is_balanced, :1])
-    indicators = indicators[np.linalg.norm(indicators, axis=1) > 1 - 1e-9]
-    indicators -= indicators @ columns @ columns.T
-    return np.vstack([columns.T, _orthonormal(indicators)])
-
-
-def _orthonormal(vectors: Array) -> Array:
-    """A basis of the span of some rows of length at most 1, less what is only rounding error."""
-    from scipy.linalg import qr
-
-    if not vectors.size:
-        return vectors[:0]
-    basis, triangle, _ = qr(vectors.T, mode="economic", pivoting=True)
-    return basis[:, np.abs(triangle.diagonal()) > 1e-6].T
+    identity, first, second = rows.reduce(moments, operator.add)
+    rounding = np.linalg.norm(identity - np.eye(len(identity)))
+    means, directions = interruptibly(np.linalg.eigh, first)
+    variances = np.einsum("jk,jk->k", second @ directions, directions) - means**2
+    return (silent @ directions[:, variances < _LEAST_VARIANCE + 10 * rounding]).T

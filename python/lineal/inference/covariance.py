@@ -95,16 +95,13 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         sums = _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
         return _ClusterSums(labels, sums)
 
-    def weigh() -> Array:
-        again = scores.reduce(lambda batch, e: step(batch, np.ones(len(e))), _ClusterSums.merge)
-        return _ClusterSums(labels, np.zeros_like(sums)).merge(again).sums  # in the same order
-
     labels, sums = scores.reduce(step, _ClusterSums.merge)
     if (count := len(labels)) < 2:
         raise DataError("clustered errors need at least two clusters")
     whitened, for_rank = sums @ bread.whitener, ratio(scores.totals.counts.n - 1, df)
-    meat = whitened.T @ whitened * (count / (count - 1) * (1 if kind == "HC0" else for_rank))
-    blind = lone_clusters(bread, scores, sums, weigh)
+    meat = whitened.T @ whitened
+    blind = lone_clusters(bread, scores, labels, meat)
+    meat *= count / (count - 1) * (1 if kind == "HC0" else for_rank)
     return Covariance(f"clustered, {count:,} clusters", meat, count - 1, blind)
 
 
