@@ -74,3 +74,8 @@ def test_the_durbin_watson_p_is_near_that_of_r():
     whole, parts = (lineal.ols("y ~ x + g * z", data).check() for data in (table, pieces(table, 9)))
     close(whole["durbin_watson"].p, R["durbin_watson_p"], atol=0.01)
     close(parts["durbin_watson"].p, whole["durbin_watson"].p)
+
+
+def test_no_logarithm_is_advised_for_a_response_that_has_none():
+    text = repr(lineal.ols("mpg ~ weight", dataset("auto").eval("mpg = mpg - 9")).check())
+    assert "poly(" in text and "log()" not in text and "boxcox" not in text

@@ -17,33 +17,29 @@ def _either(choices: list[str | Hint]) -> Message:
     return Message(*parts)
 
 
-def _may_transform(estimate: Estimate) -> bool:
-    return estimate.design.formula.response.is_column
-
-
 def _has_products(estimate: Estimate) -> bool:
     terms = estimate.design.formula.terms
     return any(len(term) > 1 or term[0].name.startswith(("I(", "poly(")) for term in terms)
 
 
-def on_curvature(estimate: Estimate) -> str:
+def on_curvature(estimate: Estimate, may_transform: bool) -> str:
     """For RESET."""
     design = estimate.design
     choices: list[str | Hint] = []
     if design.has_number.any():
         has_powers = any(len(v.part_names) > 1 for v in design.formula.predictors)
         choices.append("a higher degree" if has_powers else "poly(x, 2)")
-    if _may_transform(estimate):
+    if may_transform:
         choices.append("log() of the response")
     if len(design.formula.inputs) > 1 or not choices:
         choices.append("a further interaction" if _has_products(estimate) else "an interaction")
     return Message("The residuals curve with the fitted values. Try ", _either(choices), ".")
 
 
-def on_unequal_variance(estimate: Estimate) -> str:
+def on_unequal_variance(estimate: Estimate, may_transform: bool) -> str:
     """For the tests of Breusch-Pagan and White."""
     choices: list[str | Hint] = ["other weights" if estimate.is_weighted else option("weights")]
-    if _may_transform(estimate):
+    if may_transform:
         choices.append("log() of the response")
     problem = "The residuals' spread varies with the predictors"
     if estimate.covariance is None:
@@ -67,10 +63,10 @@ def on_serial_correlation(estimate: Estimate) -> str:
     )
 
 
-def on_shape(estimate: Estimate) -> str:
+def on_shape(may_transform: bool) -> str:
     """For the tests of normality."""
     problem = "The residuals are not normal, which matters most for prediction intervals. Try "
-    if not _may_transform(estimate):
+    if not may_transform:
         return Message(problem, _HUBER, ".")
     transform = Hint("from lineal.boxcox", "such as log() of the response")
     return Message(problem, "a transform ", transform, ", or ", _HUBER, ".")

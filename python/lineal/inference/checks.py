@@ -121,6 +121,10 @@ def _weighed(statistic: float, df: Freedom, p: Number, is_large: bool, remedy: s
     return Check(float(statistic), df, float(p), bool(p >= SIGNIFICANCE or not is_large), remedy)
 
 
+def _may_transform(estimate: Estimate, summed: ResidualSums) -> bool:
+    return estimate.design.formula.response.is_column and not summed.sums["not_positive"]
+
+
 def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     products, projections = summed.sums["curve_products"], summed.sums["curve_projections"]
     scales = np.sqrt(np.maximum(np.diag(products), 1e-300))
@@ -136,10 +140,11 @@ def _reset(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
         return _not_run("there are too few rows")
     statistic = gain / df[0] / (max(total - gain, 1e-300) / df[1])
     is_large = gain > MIN_EXPLAINED * total
-    return _weighed(statistic, df, f_p(statistic, *df), is_large, advice.on_curvature(estimate))
+    remedy = advice.on_curvature(estimate, _may_transform(estimate, summed))
+    return _weighed(statistic, df, f_p(statistic, *df), is_large, remedy)
 
 
-def _variance_test(estimate: Estimate, factor: _core.Factor, n: int) -> Check:
+def _variance_test(estimate: Estimate, summed: ResidualSums, factor: _core.Factor, n: int) -> Check:
     """Koenker's studentized form: n R^2 of the squared residuals."""
     solution = _core.solve(factor, True, 0)
     df = solution.rank() - 1
@@ -147,17 +152,17 @@ def _variance_test(estimate: Estimate, factor: _core.Factor, n: int) -> Check:
         return _not_run("there are too few rows" if df else "there are no predictors")
     statistic = n * solution.r_squared()
     is_large = statistic - df > MIN_EXPLAINED * n
-    remedy = advice.on_unequal_variance(estimate)
+    remedy = advice.on_unequal_variance(estimate, _may_transform(estimate, summed))
     return _weighed(statistic, df, chi_squared_p(statistic, df), is_large, remedy)
 
 
 def _breusch_pagan(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
-    return _variance_test(estimate, summed.squares.select(estimate.design), n)
+    return _variance_test(estimate, summed, summed.squares.select(estimate.design), n)
 
 
 def _white(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     if summed.white is not None:
-        return _variance_test(estimate, summed.white[0], n)
+        return _variance_test(estimate, summed, summed.white[0], n)
     if width := white_width(estimate):
         return _not_run(f"its {width:,} columns would cost too much")
     return _not_run("there are no predictors")
@@ -212,7 +217,8 @@ def _shape(summed: ResidualSums, n: int) -> tuple[float, float, bool]:
 def _jarque_bera(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
     skewness, kurtosis, is_large = _shape(summed, n)
     statistic = n / 6 * (skewness**2 + kurtosis**2 / 4)
-    return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, advice.on_shape(estimate))
+    remedy = advice.on_shape(_may_transform(estimate, summed))
+    return _weighed(statistic, 2, chi_squared_p(statistic, 2), is_large, remedy)
 
 
 def _shapiro(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
@@ -223,7 +229,8 @@ def _shapiro(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
         return _not_run("the residuals are all equal")
     statistic, p = shapiro_wilk(residuals)
     is_large = statistic < 0.995 or _shape(summed, n)[2]
-    return _weighed(statistic, math.nan, p, is_large, advice.on_shape(estimate))
+    remedy = advice.on_shape(_may_transform(estimate, summed))
+    return _weighed(statistic, math.nan, p, is_large, remedy)
 
 
 def _outliers(estimate: Estimate, summed: ResidualSums, n: int) -> Check:

@@ -183,6 +183,7 @@ def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
                 "powers": np.array([dot(p, counts) for p in (e, squares, squares * e, squares**2)]),
                 "differences": dot(steps := np.diff(e), steps),
                 "row_differences": row_differences,
+                "not_positive": np.count_nonzero(batch.used_response() <= 0),
                 "lag_products": dot(lag, e),
                 "lag_projection": bread.sums(batch.rows, lag * roots),
                 "curve_products": np.array([[dot(a, b) for a in weighted] for b in curves]),
