@@ -209,3 +209,10 @@ def test_sgd_partial_fit_follows_set_params_and_assigned_slopes():
         for _ in range(40):
             model.partial_fit(X, y)
         close(model.coef_, [1, 1.5, 2], atol=0.1)
+
+
+def test_a_pickled_ridge_goes_on_with_partial_fit():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 4)), rng.normal(size=300)
+    opened = pickle.loads(pickle.dumps(ours.Ridge().fit(X[:200], y[:200])))
+    close(opened.partial_fit(X[200:], y[200:]).coef_, linear_model.Ridge().fit(X, y).coef_)

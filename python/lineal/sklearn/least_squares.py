@@ -58,6 +58,14 @@ class _Incremental(Estimator):
     def _solve(self, targets: list[ModelData], is_matrix: bool) -> None:
         raise NotImplementedError
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())  # type: ignore[call-overload]
+        fits = self._results() if "result_" in state and "_stream" not in state else []
+        # A saved penalised fit lacks the factor that `partial_fit` goes on from.
+        if fits and all(isinstance(f, PenalizedFit) and f.model.factor is not None for f in fits):
+            state["_stream"] = list(map(_rows_behind, fits))
+        return state
+
     def _results(self) -> list[Any]:
         return self.result_ if isinstance(self.result_, list) else [self.result_]
 
