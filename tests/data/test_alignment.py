@@ -68,3 +68,10 @@ def test_penalty_factors_with_names_match_by_them():
     close(lineal.lasso(X, T.y, alpha=0.1, penalty_factor=factors).coef, expected)
     with pytest.raises(ValueError, match="penalty_factor has no entry for 'z'"):
         lineal.lasso(X, T.y, alpha=0.1, penalty_factor=factors.rename({"z": "zz"}))
+
+
+def test_equal_labels_may_differ_in_type():
+    X, y = pd.DataFrame({"x": [1.0, 2, 3]}), pd.Series([3.0, 5, 7])
+    times = pd.date_range("2020", periods=3, tz="UTC")
+    for ours, theirs in (X.index, X.index.astype("Int64")), (times, times.tz_convert("Asia/Tokyo")):
+        close(lineal.ols(X.set_axis(ours), y.set_axis(theirs)).coef, [1, 2])

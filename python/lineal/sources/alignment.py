@@ -58,6 +58,8 @@ def check_labels(first_name: str, first: pd.Index, name: str, other: pd.Index) -
     if first.equals(other):
         return
     check_aligned({first_name: first, name: other})
+    if first.astype(object).equals(other.astype(object)):  # only their types differ
+        return
     is_reordered = first.nlevels == other.nlevels and first.isin(other).all()
     problem = "the same index in different orders" if is_reordered else "different row labels"
     for ours, theirs in zip(first, other):
