@@ -52,6 +52,13 @@ def test_the_data_is_never_overwritten(naming, path):
     assert counts[0] == counts[1] >= 10
 
 
+def test_nor_by_a_query_that_hides_its_columns(tmp_path):
+    for text, column in ("a\n1\n", "a"), ("x,prediction\n1,2\n", "x"):
+        (tmp_path / "q.csv").write_text(text)
+        with pytest.raises(lineal.DataError, match="would overwrite"):
+            FIT.predict_to(pl.scan_csv(tmp_path / "q.csv").select(x=column), tmp_path / "q.csv")
+
+
 def test_nor_by_an_open_file_a_saved_fit_or_a_report(path):
     fit = lineal.ols("y ~ x", "~/d.csv")
     with open(path) as file:

@@ -165,6 +165,9 @@ def for_every_row(columns: Columns, batch: DesignBatch) -> dict[str, Array]:
     return {name: batch.spread(values, np.nan) for name, values in columns(batch).items()}
 
 
+_RESULTS = "prediction", "fit", "se", "conf_low", "conf_high", "pred_low", "pred_high"
+
+
 def write_predictions(
     data: ModelData, columns: Columns, out: FilePath | IO[bytes], keep: Sequence[str]
 ) -> int:
@@ -173,7 +176,7 @@ def write_predictions(
 
     from lineal.sources.writing import write_frames
 
-    refuse_overwriting(data.source, out, "the predictions", ("prediction", "pred_low"))
+    refuse_overwriting(data.source, out, "the predictions", [*keep, *_RESULTS])
     requests, count = [Request(name, "raw") for name in keep], 0
 
     def frames() -> Iterator[pl.DataFrame]:

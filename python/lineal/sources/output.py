@@ -42,7 +42,7 @@ def make_table(
 def refuse_overwriting(
     source: Source, out: object, work: str, results: Collection[str] = ()
 ) -> None:
-    """Refuse to write to a file that the source reads. `results` are the columns to be written."""
+    """Refuse to write to a file that the source reads. `results` are columns that it may lose."""
     if not isinstance(out, str | os.PathLike) or not os.path.isfile(os.path.expanduser(out)):
         return
     target, files = os.stat(os.path.expanduser(out)), source.files()
@@ -57,10 +57,10 @@ def refuse_overwriting(
         names = set(open_source(out).names())
     except DataError:
         return
-    if not names.isdisjoint(source.names()) and names.isdisjoint(results):
+    if names.difference(results) if results else names.intersection(source.names()):
         raise DataError(
-            f"{work} would overwrite {quote(out)}, which has the columns of the data and may be "
-            "what it is read from. Write to another file, or delete that one first"
+            f"{work} would overwrite {quote(out)}, which has other columns and may be what the "
+            "data is read from. Write to another file, or delete that one first"
         )
 
 
