@@ -145,7 +145,7 @@ def test_level_order():
 def test_a_column_may_not_change_kind():
     with pytest.raises(lineal.DataError, match="'k' holds numbers in one part"):
         lineal.ols("y ~ k", [TABLE, TABLE.assign(k=TABLE.g)])
-    with pytest.raises(lineal.DataError, match="'x' mixes numbers and text.*row 1"):
+    with pytest.raises(lineal.DataError, match="'x' looks like numbers.*row 1"):
         lineal.ols("y ~ x", {"y": [1, 2, 3], "x": [1.5, "n.d.", 2]})
 
 

@@ -18,7 +18,7 @@ Y = CODES + np.sin(np.arange(60))
 MEANS = [Y[:-1][CODES[:-1] == code].mean() for code in range(3)]
 DAY, HOUR = datetime.datetime(2020, 1, 1), datetime.timedelta(hours=1)
 LEVELS = {
-    "float32": ([0.1, 0.7, 1000.3], pa.float32(), ["0.1", "0.7", "1000.3"]),
+    "float32": ([0.1, 1000.3, 65432.1], pa.float32(), ["0.1", "1000.3", "65432.1"]),
     "long": ([2**60 + 1, 2**60 + 2, 2**60 + 3], pa.int64(), [str(2**60 + k) for k in (1, 2, 3)]),
     "decimal": (
         list(map(decimal.Decimal, ["1.50", "2.00", "10.25"])),
@@ -120,13 +120,9 @@ def test_time_units_survive_every_way_in(unit):
 
 def test_text_in_a_table_follows_the_rules_of_a_file(tmp_path):
     x = np.arange(91) * 12.5 + 1000
-    for texts in (
-        [f"{v}" for v in x],
-        [f" {v:,.1f}" for v in x],
-        [f"{v}".replace(".", ",") for v in x],
-    ):
+    for texts in [f"{v}" for v in x], [f" {v:,.1f}" for v in x]:
         table = pd.DataFrame({"y": np.sqrt(x), "x": [*texts[:-1], "?"]})
-        table.to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=texts[0][-2])
+        table.to_csv(tmp_path / "a.csv", index=False, sep=";")
         mixed = {"y": table.y, "x": [*x[:40], *table.x[40:]]}
         for data in table, pl.from_pandas(table), pa.table(table), mixed, tmp_path / "a.csv":
             fit = lineal.ols("y ~ x", data, missing="drop")
@@ -140,6 +136,8 @@ def test_text_in_a_table_follows_the_rules_of_a_file(tmp_path):
         ["1", "2", "3", "n.d."],
         ["2020-01-01", "2020-01-02", "2020-01-03", "soon"],
         ["1", "2", "3", "1,234"],
+        ["1", "2", "3", "3,5"],
+        ["5", "10", "20", "none"],
     ],
 )
 def test_doubtful_text_is_refused_and_c_is_the_way_out(texts):
@@ -153,12 +151,21 @@ def test_doubtful_text_is_refused_and_c_is_the_way_out(texts):
     )
     with pytest.warns(UserWarning, match="described as text"):
         assert lineal.describe(table)["levels"][1] == 4
+    with pytest.warns(UserWarning, match="'x' is left out"):
+        close(lineal.correlation(table.assign(z=CODES))["z"], [np.corrcoef(Y, CODES)[0, 1], 1])
 
 
-def test_a_period_is_the_date_of_its_start():
+def test_codes_with_leading_zeros_are_labels():
+    table = pd.DataFrame({"y": Y, "zip": np.take(["02134", "10001", "94110"], CODES)})[:-1]
+    close(lineal.ols("y ~ 0 + zip", table).coef, MEANS)
+
+
+def test_a_period_is_the_date_of_its_start(tmp_path):
     table = pd.DataFrame({"y": Y, "t": pd.period_range("2020-01", periods=60, freq="M")})
     days = (table.t.dt.start_time - pd.Timestamp(0)).dt.days
-    for data in table, pa.table(table), table.astype(object):
+    table.to_parquet(path := tmp_path / "a.parquet")
+    for data in table, pa.table(table), table.astype(object), path, pl.scan_parquet(path):
+        assert lineal.ols("y ~ 0 + C(t)", data).names[0] == "C(t)[2020-01]"
         close(lineal.ols("y ~ t", data).coef, np.polyfit(days, Y, 1)[::-1])
 
 

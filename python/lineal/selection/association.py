@@ -11,7 +11,7 @@ from lineal import _core
 from lineal.common import Array, Matrix, Table, ratio
 from lineal.design import ModelData, RowCounts
 from lineal.design.missing import missing_value
-from lineal.errors import DataError
+from lineal.errors import DataError, warn
 from lineal.factors import LabelledFactor
 from lineal.formula import Formula, Variable
 from lineal.models.arguments import check_settings
@@ -23,6 +23,7 @@ from lineal.sources import (
     make_table,
 )
 from lineal.sources.batch import Batch, Labels, Request
+from lineal.sources.values import MixedColumn
 from lineal.text import quote
 
 
@@ -74,7 +75,15 @@ def scatter_of(
     drops_missing, _ = check_settings(missing, None)
     requests = [Request(name, "auto") for name in names or source.names()]
     step = functools.partial(_Scatter.of, drops_missing=drops_missing)
-    parts, labelled = source.reduce(requests, step, _Scatter.merge, progress)
+    while True:
+        try:
+            parts, labelled = source.reduce(requests, step, _Scatter.merge, progress)
+            break
+        except MixedColumn as error:
+            if names or not source.is_repeatable:
+                raise
+            warn(f"column {quote(error.column)} is left out: its text is not plainly numbers")
+            requests.remove(Request(str(error.column), "auto"))
     if len(labelled) == len(requests):
         raise DataError("the data has no numeric columns")
     factor = None

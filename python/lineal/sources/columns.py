@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -81,8 +82,8 @@ def _from_arrow(array: pa.Array, name: str, role: Role) -> Array | Labels:
     import polars as pl
     import pyarrow as pa
 
-    if getattr(array.type, "extension_name", "") == "pandas.period":  # stored as a bare count
-        return _from_pandas(pa.table([array], ["period"]).to_pandas()["period"], name, role)
+    if pa.types.is_interval(array.type):
+        raise DataError(f"{name} holds calendar intervals; convert them to a number of days")
     if not pa.types.is_dictionary(array.type):
         return _from_polars(pl.Series(array), name, role)
     if isinstance(array, pa.ChunkedArray):
@@ -95,6 +96,8 @@ def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels:
     import polars as pl
 
     dtype = series.dtype
+    if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
+        return _from_periods(series, json.loads(dtype.ext_metadata() or "")["freq"], name, role)
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return _from_category(codes, dtype.categories.to_list(), True, name, role)
@@ -114,6 +117,15 @@ def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels:
     if is_wide or has_gaps:
         series = series.cast(pl.Float64)
     return from_numpy(series.to_numpy(), name, role)
+
+
+def _from_periods(series: pl.Series, frequency: str, name: str, role: Role) -> Array | Labels:
+    """pandas stores them as bare counts, which only it can turn into dates."""
+    import pandas as pd
+
+    counts = series.ext.storage().fill_null(pd.NaT.value).to_numpy()
+    periods = pd.arrays.PeriodArray(counts, dtype=pd.PeriodDtype(frequency))
+    return _from_pandas(pd.Series(periods), name, role)
 
 
 def _from_category(

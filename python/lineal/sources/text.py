@@ -8,6 +8,8 @@ from lineal.common import Array
 from lineal.sources.csv import spelling
 
 _SAMPLE = 1000
+_PADDED_CODE = re.compile(r"^0\d+$", re.MULTILINE)  # such as a postal code
+_MAY_BE_ZERO = "none", "nil"
 _MAY_BE_VALUE = re.compile(r"\d|true|false", re.IGNORECASE)
 
 
@@ -20,7 +22,9 @@ def holds_values(distinct: Sequence[str]) -> bool:
     if not _MAY_BE_VALUE.search("\n".join(distinct[:_SAMPLE])):
         return False
     cells = [cell.strip(spelling.SPACES) for cell in distinct[:_SAMPLE]]
-    return spelling.kind_of(cells) not in (None, "text")
+    if spelling.kind_of(cells) in (None, "text"):
+        return False
+    return not _PADDED_CODE.search("\n".join(distinct))
 
 
 def parse_values(distinct: Sequence[str]) -> Array:
@@ -33,7 +37,11 @@ def parse_values(distinct: Sequence[str]) -> Array:
         def _refuse(self, place: str, cell: str, problem: str) -> NoReturn:
             raise NotAValue(int(place))  # a file's advice is of options that a table lacks
 
-    parser = Parser("", "number", spelling.decimal_mark_shown(distinct[:_SAMPLE]))
+    # Each batch is judged alone, so a decimal comma in one could not bind the 1.250 of another.
+    parser = Parser("", "number", ".")
     parser.settle_kind(distinct[:_SAMPLE])
     parser.kind = parser.kind or "number"
-    return parser.parse(pl.Series(distinct, dtype=pl.String), str)  # type: ignore[return-value]
+    texts = pl.Series(distinct, dtype=pl.String)
+    if (is_unsure := texts.str.strip_chars().str.to_lowercase().is_in(_MAY_BE_ZERO)).any():
+        raise NotAValue(is_unsure.arg_true()[0])
+    return parser.parse(texts, str)  # type: ignore[return-value]

@@ -24,7 +24,11 @@ ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[-+]\d\d:
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = datetime.timedelta(days=1)
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(?:Z|[-+][\d:]+)?")
-_SHORT_DECIMAL = 13  # characters. No float32 with a rounding error in it prints so short
+_ROUNDING_DIGITS = 3  # a float32 that prints so much longer as a double is showing its rounding
+
+
+class MixedColumn(DataError):
+    """A table's column is neither plainly values nor plainly labels."""
 
 
 class UnreadableValue(DataError):
@@ -38,15 +42,15 @@ class UnreadableValue(DataError):
         if role == "number":
             return f"{called} must hold real numbers, but has {quote(value)} at row {row}"
         return (
-            f"{called} mixes numbers and text: it has {quote(value)} at row {row}, which is not "
-            "plainly a number or an ISO date. Convert the column, make such values missing, or "
+            f"{called} looks like numbers or dates, but has {quote(value)} at row {row}, which is "
+            "not plainly a number or an ISO date. Convert the column, make such values missing, or "
             "use C() in a formula to treat every value as a category"
         )
 
     def placed(self, column: str, first_row: int) -> DataError:
         """The same for a table's column, whose rows count from `first_row`."""
         called, value, row, role = self.args
-        error = DataError(str(UnreadableValue(called, value, first_row + row, role)))
+        error = MixedColumn(str(UnreadableValue(called, value, first_row + row, role)))
         error.column = column
         return error
 
@@ -92,9 +96,10 @@ def _plain_number(value: "float | np.floating[Any] | decimal.Decimal") -> object
     if isinstance(value, decimal.Decimal) and decimal.Decimal(repr(number)) != value:
         return value
     # Libraries widen a float32 at will, so its 0.1 may come as 0.10000000149011612.
-    if not number.is_integer() and len(repr(abs(number))) > _SHORT_DECIMAL:
-        if abs(number) < 1e38 and float(narrow := np.float32(number)) == number:
-            return float(str(narrow))
+    if not number.is_integer() and abs(number) < 1e38 and float(np.float32(number)) == number:
+        short = float(str(np.float32(number)))
+        if len(repr(short)) + _ROUNDING_DIGITS <= len(repr(number)):
+            return short
     return number
 
 
@@ -119,8 +124,10 @@ def label_of(value: object) -> str:
 
 def canonical_label(label: str) -> str:
     """The label of the value that another label may have been written for."""
-    is_long_decimal = len(label) > _SHORT_DECIMAL and re.fullmatch(r"-?\d+\.\d+(e-\d+)?", label)
-    return label_of(float(label) if is_long_decimal else label)
+    if not re.fullmatch(r"-?\d{1,16}\.\d+(e-\d+)?", label) or repr(float(label)) != label:
+        return label_of(label)
+    narrow = np.float32(label)
+    return label_of(narrow if float(str(narrow)) == float(label) else float(label))
 
 
 def number_of(value: object) -> float | None:
@@ -183,6 +190,8 @@ def as_array(values: object, name: str) -> Array:
     if isinstance(values, list | tuple):
         if any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values))):
             return as_objects(values)
+    elif hasattr(type(values), "__arrow_c_stream__") and not hasattr(type(values), "__array__"):
+        raise DataError(f"{name} is a query or a stream, which needs a formula: ('y ~ .', data)")
     try:
         array = np.asarray(values)
     except ValueError:
