@@ -66,6 +66,17 @@ def test_a_saved_half_life_with_an_outage_is_not_taken_for_weighted(tmp_path):
     assert np.isfinite(fit.predict_interval(new)["pred_low"][0])
 
 
+def test_saved_levels_still_match_their_column():
+    """0.1.0 saved these from this table."""
+    folder, y = REFERENCE / "saved/version_1", np.sin(np.arange(12))
+    floats = np.float32([0.5, 65432.1, 999999.9] * 4)
+    table = {"y": y, "kids": ["0", "1", "2", "3+"] * 3, "k": floats}
+    fit = lineal.load(folder / "float32_levels.json")
+    close(fit.predict(table)[:3], y.reshape(4, 3).mean(axis=0))
+    fit = lineal.load(folder / "number_text_accumulator.json").add(table | {"y": 3 * y}).fit()
+    close(fit.predict(table)[:4], 2 * y.reshape(3, 4).mean(axis=0))
+
+
 @pytest.mark.parametrize(
     "path", [path for path in FILES if path.suffix == ".json"], ids=lambda path: path.name
 )

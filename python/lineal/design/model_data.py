@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,9 @@ class ModelData(NamedTuple):
     witness: Witness | None = None  # holds later passes to the rows of the first
     needs_order: bool = False  # the pass goes wrong if the rows come in another order than before
     needs_start: bool = False  # it uses the rows' places in the source
+    categories: Collection[
+        str
+    ] = ()  # variables that are read as labels, whatever their text spells
 
     def prepared(self) -> ModelData:
         """Checked against its source, and with what the formula must learn from it."""
@@ -59,11 +62,12 @@ class ModelData(NamedTuple):
 
     def _requests_of(self, variable: Variable) -> list[Request]:
         if self.design is None:
-            return variable.requests(None)
+            return variable.requests(variable.name in self.categories or None)
         is_known = self.design.formula is self.formula or variable in self.design.formula.predictors
         return variable.requests(variable.name in self.design.levels if is_known else None)
 
-    def _requests(self) -> list[Request]:
+    def requests(self) -> list[Request]:
+        """The columns that a pass reads."""
         if self.source.is_matrix:
             return []  # it has every column at hand
         wanted = [request for v in self.formula.predictors for request in self._requests_of(v)]
@@ -142,7 +146,7 @@ class ModelData(NamedTuple):
         if self.roles.has_arrays() and not source.has_stable_order and witness.num_rows is None:
             # Arrays are matched to rows by position, and only two reads can show that this holds.
             measure = functools.partial(Checksums.of, is_stable=False)
-            read = source.reduce(self._requests(), measure, Checksums.merge, self.progress)
+            read = source.reduce(self.requests(), measure, Checksums.merge, self.progress)
             witness.compare(read, source, needs_order=True)
         return witness if self.has_response or witness.num_rows is not None else None
 
@@ -167,7 +171,7 @@ class ModelData(NamedTuple):
             return a[0].merge(b[0]), merge(a[1], b[1])
 
         needs_start = self.needs_start or self.roles.has_fold_rule()
-        read, result = source.reduce(self._requests(), on_batch, merged, self.progress, needs_start)
+        read, result = source.reduce(self.requests(), on_batch, merged, self.progress, needs_start)
         self._finish(read, witness)
         return result
 
@@ -183,7 +187,7 @@ class ModelData(NamedTuple):
     def batches(self, extra: Sequence[Request] = ()) -> Iterator[DesignBatch]:
         """One pass in this process, for work that must go in order."""
         source, witness, read = self.source, self._stream_witness(), Checksums(0, {})
-        for raw in source.batches_with_progress([*self._requests(), *extra], self.progress):
+        for raw in source.batches_with_progress([*self.requests(), *extra], self.progress):
             is_stable = source.has_stable_order
             read = read.merge(Checksums.of(raw, is_stable) if witness else Checksums(raw.count, {}))
             yield self._read_in_pass(raw)

@@ -7,6 +7,7 @@ from lineal.common import Cascade, State
 from lineal.factors.labelled import LabelledFactor
 from lineal.factors.row_buffer import RowBuffer
 from lineal.formula import Formula
+from lineal.sources.text import holds_values
 
 # Rows added singly join the tree in runs this long, which bounds the error of adding in sequence.
 BUFFER_ROWS = 128
@@ -25,6 +26,13 @@ class FactorStream:
         """The rows so far, used or not."""
         buffered = self.buffer.count if self.buffer else 0
         return buffered + sum(part.num_offered for _, part in self._cascade.parts)
+
+    def text_categories_of_values(self) -> list[str]:
+        """Those whose labels would be read as numbers or dates, as an earlier release's may be."""
+        levels = self._cascade.parts[0][1].columns.levels if self._cascade.parts else {}
+        return [
+            name for name, own in levels.items() if own.order == "text" and holds_values(own.seen)
+        ]
 
     def flush(self) -> None:
         """Move the buffer's rows into the tree."""

@@ -144,7 +144,8 @@ class Accumulator(Accumulating, Saveable):
 
     def _absorb(self, data: ModelData, buffers_rows: bool = False) -> None:
         folds = self._folds and self._folds._replace(first_row=self._stream.num_offered())
-        data = data._replace(roles=data.roles._replace(folds=folds))
+        categories = self._stream.text_categories_of_values()
+        data = data._replace(roles=data.roles._replace(folds=folds), categories=categories)
         self._stream.push(factor_rows(data, half_life=self._half_life), buffers_rows)
         self._formula = data.formula
 
