@@ -40,9 +40,9 @@ def open_model(
 
 def _matrix_source(X: object, y: object, given: object = None) -> MatrixSource:
     """`given` is what X was made from, if that is something else."""
-    response = None if y is None else read_column(y, "y", "number")
     if type(X) is not np.ndarray and is_source(X):
         raise DataError("a file, a query or a stream needs a formula, as in ('y ~ .', data)")
+    response = None if y is None else read_column(y, "y", "number")
     is_dense = type(X) is np.ndarray or not is_sparse(X)
     source = MatrixSource(as_matrix(X), response) if is_dense else SparseSource(X, response)
     source.index = common_index({"X": X if given is None else given, "y": y})

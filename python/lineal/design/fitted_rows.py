@@ -1,7 +1,7 @@
 """What a fit knows about its rows, and further passes over them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,17 +44,32 @@ class FittedRows(NamedTuple):
 
     def reduce(self, step: Callable[[DesignBatch, Array], T], merge: Callable[[T, T], T]) -> T:
         """One pass, in which `step` gets each batch and its residuals, which it may overwrite."""
-        predictor, totals = self.predictor, self.totals
 
         def measured(batch: DesignBatch) -> tuple[int, float, T]:
-            residuals = predictor.residuals(batch)
-            norm = weighted_norm(residuals, batch.total_weights(), totals.total_norm or 1)
-            return batch.row_counts().n, norm, step(batch, residuals)
+            residuals = self.predictor.residuals(batch)
+            return batch.row_counts().n, self._norm(batch, residuals), step(batch, residuals)
 
         def merged(a: tuple[int, float, T], b: tuple[int, float, T]) -> tuple[int, float, T]:
             return a[0] + b[0], math.hypot(a[1], b[1]), merge(a[2], b[2])
 
         count, norm, result = self.data.reduce(measured, merged)
+        self._require_same(count, norm)
+        return result
+
+    def verified(self, batches: Iterable[DesignBatch]) -> Iterator[DesignBatch]:
+        """Passes on a whole read of the rows, and raises at its end if they have changed."""
+        count, norm = 0, 0.0
+        for batch in batches:
+            count += batch.row_counts().n
+            norm = math.hypot(norm, self._norm(batch, self.predictor.residuals(batch)))
+            yield batch
+        self._require_same(count, norm)
+
+    def _norm(self, batch: DesignBatch, residuals: Array) -> float:
+        return weighted_norm(residuals, batch.total_weights(), self.totals.total_norm or 1)
+
+    def _require_same(self, count: int, norm: float) -> None:
+        totals = self.totals
         if count != totals.counts.n:
             problem = f"there are {count:,} of them, not {totals.counts.n:,}"
         elif abs(norm - totals.residual_norm) > 1e-9 * norm + totals.rounding:
@@ -63,7 +78,7 @@ class FittedRows(NamedTuple):
                 "data=(X, y, weights, counts), with y None for a table"
             )
         else:
-            return result
+            return
         raise changed_rows(problem)
 
     def collect(self, step: Callable[[DesignBatch, Array], T]) -> list[T]:

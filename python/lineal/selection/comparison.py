@@ -44,7 +44,8 @@ def compare(*fits: LeastSquaresFit) -> Table:
     -------
     table
         A row of statistics for each fit. `f_change` and `p_change` test it against the one before,
-        if one is nested in the other, under the covariance of the larger.
+        if one is nested in the other, under the covariance of the larger. Fits that lack their rows
+        count as nested only if the larger has each column of the smaller.
 
     Examples
     --------

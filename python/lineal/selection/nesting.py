@@ -1,5 +1,6 @@
 """Whether two fits are of one response, and what one adds to the other."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Cascade
-from lineal.design import DesignBatch, Moments, plain_rows
+from lineal.design import DesignBatch, FittedRows, Moments, plain_rows
 from lineal.inference import Estimate
 from lineal.results.model import LeastSquaresModel
 
@@ -25,15 +26,35 @@ def _are_alike(prints: Array, one: Array) -> Array:
     return (np.abs(prints - one) <= 1e-9 * one[1] + 1e-14 * abs(one[0])).all(axis=-1)
 
 
-def _pieces(model: LeastSquaresModel, size: int) -> Iterator[DesignBatch]:
-    for batch in model.fitted_rows(None, "compare").in_order().data.batches():
+def _streams(a: FittedRows, b: FittedRows) -> list[Iterator[DesignBatch]]:
+    """A query is read once for both, since it may have no order and allow only one reader."""
+    ours, theirs, wanted = a.data.source, b.data.source, b.data.requests()
+    if (
+        ours.has_stable_order
+        or theirs.has_stable_order
+        or not all(ours.find(r.name) for r in wanted)
+    ):
+        return [a.in_order().data.batches(), b.in_order().data.batches()]
+    data = a.in_order().data if b.data.roles.has_arrays() else a.data
+    first, second = itertools.tee(data.batches(wanted))
+    return [first, (b.data.read(batch.raw) for batch in second)]
+
+
+def _pieces(batches: Iterator[DesignBatch], size: int) -> Iterator[DesignBatch]:
+    for batch in batches:
         for start in range(0, count := batch.num_used(), size):
             yield batch if count <= size else batch.part(np.arange(start, min(start + size, count)))
 
 
-def _paired(a: LeastSquaresModel, b: LeastSquaresModel, size: int) -> Iterator[list[DesignBatch]]:
+def _paired(
+    a: LeastSquaresModel, b: LeastSquaresModel, size: int, is_verified: bool
+) -> Iterator[list[DesignBatch]]:
     """The used rows of both, side by side, in pieces of at most `size`."""
-    streams = [_pieces(a, size), _pieces(b, size)]
+    rows = a.fitted_rows(None, "compare"), b.fitted_rows(None, "compare")
+    streams = [
+        _pieces(own.verified(batches) if is_verified else batches, size)
+        for own, batches in zip(rows, _streams(*rows))
+    ]
     heads = [next(stream, None) for stream in streams]
     while len(pair := [head for head in heads if head is not None]) == 2:
         count, parts = min(head.num_used() for head in pair), []
@@ -62,7 +83,7 @@ def have_one_response(a: LeastSquaresModel, b: LeastSquaresModel) -> bool:
     tolerance = 1e-12 * a.totals.total_norm
     return all(
         np.allclose(left.used_response(), right.used_response(), 1e-12, tolerance)
-        for left, right in _paired(a, b, _VALUES_PER_PIECE)
+        for left, right in _paired(a, b, _VALUES_PER_PIECE, is_verified=False)
     )
 
 
@@ -89,7 +110,8 @@ def _spans(small: LeastSquaresModel, large: LeastSquaresModel) -> tuple[Array, A
     elif _can_be_paired(small, large):
         # Other columns can span the same space, as x does within poly(x, 2).
         cascade: Cascade[_core.Factors] = Cascade(lambda a, b: a.merged(b, 1, 0))
-        for pair in _paired(large, small, max(8 * width, _VALUES_PER_PIECE // (2 * width + 2))):
+        size = max(8 * width, _VALUES_PER_PIECE // (2 * width + 2))
+        for pair in _paired(large, small, size, is_verified=True):
             values = [
                 _core.transform(batch.rows, model.estimate.bread.centre, None)[:, :-1]
                 for batch, model in zip(pair, (large, small))
