@@ -3,6 +3,7 @@
 import itertools
 import os
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -179,3 +180,54 @@ def test_a_batch_of_gaps_in_a_text_column_costs_no_row():
     close(lineal.covariance(parts), np.cov(table.a, table.b))
     with pytest.warns(UserWarning, match="'b' holds numbers in only some parts.*as text"):
         assert lineal.describe([table, table.assign(b="p")])["levels"][1] == 10
+
+
+def test_compare_sees_a_column_that_was_reassigned():
+    table = TABLE.copy()
+    before = lineal.ols("y ~ x", table)
+    table["x"] = table.z**2
+    with pytest.raises(lineal.DataError, match="no longer those that were fitted"):
+        lineal.compare(before, lineal.ols("y ~ x + z", table))
+
+
+def test_compare_reads_a_query_once_for_both_fits():
+    relation = duckdb.connect().from_df(TABLE[["x", "y"]])
+    fits = lineal.ols("y ~ x", relation), lineal.ols("y ~ poly(x, 2)", relation)
+    line, curve = (np.polyfit(TABLE.x, TABLE.y, degree, full=True)[1][0] for degree in (1, 2))
+    close(lineal.compare(*fits)["f_change"][1], (line - curve) / (curve / 397), 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda rows: lineal.ols(rows.select("x"), rows.select("y")), "needs a formula"),
+        (lambda rows: lineal.ols_many(TABLE.x, rows), "needs a formula"),
+        (lambda rows: lineal.ols("y ~ t", rows.select("y, interval 1 month as t")), "intervals"),
+    ],
+)
+def test_a_query_that_cannot_be_used_says_why(call, cause):
+    with pytest.raises(lineal.DataError, match=cause):
+        call(duckdb.connect().from_df(TABLE[["x", "y"]]))
+
+
+def test_the_files_of_a_parquet_folder_may_differ_in_type(tmp_path):
+    table = TABLE[["y", "x", "g"]].assign(
+        x=TABLE.x.round(), k=np.repeat(["01", "02", "10"], 150)[:400]
+    )
+    parts = [own.drop(columns="k") for _, own in table.groupby("k")]
+    parts[1] = parts[1].astype({"x": int, "g": "category"}).assign(unused=1)
+    for key, part in zip(("01", "02", "10"), parts):
+        (tmp_path / f"k={key}").mkdir()
+        part.to_parquet(tmp_path / f"k={key}" / "0.parquet", index=False)
+    fit = lineal.ols("y ~ x + g + k", tmp_path)
+    assert fit.names[-2:] == ["k[T.02]", "k[T.10]"]
+    columns = pd.get_dummies(table.drop(columns="y"), drop_first=True).assign(one=1).astype(float)
+    close(fit.predict(table), columns @ np.linalg.lstsq(columns, table.y)[0])
+    parts[2].drop(columns="x").to_parquet(tmp_path / "k=10" / "0.parquet", index=False)
+    with pytest.raises(lineal.DataError, match="no column 'x' in .*k=10"):
+        lineal.ols("y ~ x", tmp_path)
+
+
+def test_the_index_that_dask_stores_is_no_predictor():
+    query = pl.from_pandas(TABLE[["y", "x"]]).with_row_index("__null_dask_index__").lazy()
+    close(lineal.ols("y ~ .", query).coef, LINE)

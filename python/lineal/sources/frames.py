@@ -16,6 +16,8 @@ from lineal.sources.source import MissingColumn, Source
 from lineal.sources.values import UnreadableValue, is_instance, is_sparse
 from lineal.text import quote
 
+_UNNAMED_INDEXES = "__index_level_", "__null_dask_index__"
+
 
 def is_table(data: object) -> TypeGuard[Any]:
     """Whether it is a pandas, Polars or Arrow table, or a mapping of columns."""
@@ -31,7 +33,7 @@ def is_table(data: object) -> TypeGuard[Any]:
 def without_row_labels(names: list[str], pandas_metadata: str | bytes | None) -> list[str]:
     """Less the columns in which pandas stored its index, in Arrow or Parquet."""
     stored = json.loads(pandas_metadata).get("index_columns", []) if pandas_metadata else []
-    return [name for name in names if name not in stored and not name.startswith("__index_level_")]
+    return [name for name in names if name not in stored and not name.startswith(_UNNAMED_INDEXES)]
 
 
 class TableSource(Source):

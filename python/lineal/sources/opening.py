@@ -16,7 +16,8 @@ from lineal.errors import DataError
 from lineal.sources.chain import ChainSource
 from lineal.sources.csv.options import CsvOptions
 from lineal.sources.frames import TableSource, is_table
-from lineal.sources.queries import ArrowStream, DatasetSource, LazySource, ParquetSource
+from lineal.sources.parquet import ParquetSource
+from lineal.sources.queries import ArrowStream, DatasetSource, LazySource
 from lineal.sources.source import Source
 from lineal.sources.values import is_instance, is_sparse
 from lineal.text import quote

@@ -1,10 +1,9 @@
-"""Sources that another engine streams: Polars queries, Parquet, and Arrow streams and datasets."""
+"""Sources that another engine streams: Polars queries, and Arrow streams and datasets."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib.util
-import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,6 @@ from lineal.errors import DataError
 from lineal.sources.batch import Batch, Request, located
 from lineal.sources.frames import TableSource, without_row_labels
 from lineal.sources.source import MissingColumn, Source, numbered
-from lineal.text import quote
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,13 +61,16 @@ class _StreamedSource(Source):
             yield batch
 
 
-class LazySource(_StreamedSource):
-    """A Polars LazyFrame."""
+def select_by_place(query: pl.LazyFrame, all_names: list[str], names: list[str]) -> pl.LazyFrame:
+    """Since Polars takes some names for patterns."""
+    import polars as pl
 
-    has_stable_order = False  # a join or a grouping promises none
+    place_of = {name: place for place, name in enumerate(all_names)}
+    return query.select(pl.nth([place_of[name] for name in names]))
 
-    def __init__(self, query: pl.LazyFrame) -> None:
-        self._query = query
+
+class PolarsSource(_StreamedSource):
+    """One that Polars reads."""
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -80,23 +81,26 @@ class LazySource(_StreamedSource):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise self._unreadable(error) from None
 
+
+class LazySource(PolarsSource):
+    """A Polars LazyFrame."""
+
+    has_stable_order = False  # a join or a grouping promises none
+
+    def __init__(self, query: pl.LazyFrame) -> None:
+        self._query = query
+
     @lazy
     def _all_names(self) -> list[str]:
         with self._reporting():
             return list(self._query.collect_schema().names())
 
-    def _selected(self, query: pl.LazyFrame, names: list[str]) -> pl.LazyFrame:
-        """By position, since Polars takes some names for patterns."""
-        import polars as pl
-
-        place_of = {name: place for place, name in enumerate(self._all_names)}
-        return query.select(pl.nth([place_of[name] for name in names]))
-
     def _tables(self, names: list[str], size: int) -> Iterator[Frame]:
         import polars as pl
 
         # After some failures Polars' stream just ends, so a last row marks the true end.
-        query, mark, is_whole = self._selected(self._query, names), max(names, key=len) + "_", False
+        query = select_by_place(self._query, self._all_names, names)
+        mark, is_whole = max(names, key=len) + "_", False
         with self._reporting():
             rows, end = query.with_columns(**{mark: False}), query.clear(1)
             marked = pl.concat([rows, end.with_columns(**{mark: True})])
@@ -105,56 +109,6 @@ class LazySource(_StreamedSource):
                 yield frame.head(len(frame) - is_whole)
         if not is_whole:
             raise self._unreadable("it stopped before its end. A file may be damaged")
-
-
-class ParquetSource(LazySource):
-    """One Parquet file, or those of a folder, whose `name=value` folders are columns too."""
-
-    has_stable_order = True
-
-    def __init__(self, path: str, parts: Sequence[str] = ()) -> None:
-        self._path, self._files = os.path.abspath(path), list(map(os.path.abspath, parts or [path]))
-        self._name = quote(path)
-        self._where = f" of {self._name}"
-        super().__init__(self._scan())
-
-    def _scan(self) -> pl.LazyFrame:
-        import polars as pl
-
-        has_keys = "=" in os.path.dirname(self._files[0])[len(self._path) :]
-        return pl.scan_parquet(self._files, glob=False, hive_partitioning=has_keys)
-
-    def _stamps(self) -> list[tuple[int, int, int]]:
-        return [(own.st_ino, own.st_size, own.st_mtime_ns) for own in map(os.stat, self._files)]
-
-    @lazy
-    def _pandas_metadata(self) -> str | None:  # type: ignore[override]
-        import polars as pl
-
-        with self._reporting():
-            return pl.read_parquet_metadata(self._files[0]).get("pandas")
-
-    def files(self) -> list[str | int]:
-        return list(self._files)
-
-    def _tables(self, names: list[str], size: int) -> Iterator[Frame]:
-        import polars as pl
-
-        # A scan keeps the layout that it first found, so each pass makes its own.
-        stamps, query, done = self._stamps(), self._scan(), 0
-        with self._reporting():
-            if query.collect_schema().names() != self._all_names:
-                raise self._unreadable("its columns have changed since it was opened")
-            self._total = total = query.select(pl.len()).collect().item()
-            for frame in self._selected(query, names).collect_batches(chunk_size=size):
-                done += len(frame)
-                yield frame
-            if self._stamps() != stamps:
-                raise self._unreadable("it changed while it was being read")
-            if done != total:  # after some failures Polars' stream just ends
-                raise self._unreadable(f"only {done:,} of its {total:,} rows could be read")
-            if not done:
-                yield query.clear().collect()
 
 
 class DatasetSource(_StreamedSource):
