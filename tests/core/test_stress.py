@@ -45,7 +45,7 @@ def test_many_threads_add_to_one_accumulator():
 def threaded_calls():
     X, y = linear_data(n=60_000, p=8)
     wide, short = linear_data(n=200, p=9000)
-    table = pd.DataFrame(X).assign(y=y, g=(np.arange(len(y)) % 300).astype(str))
+    table = pd.DataFrame(X).assign(y=y, g=pd.Categorical(np.arange(len(y)) % 300))
     return {
         "levels": lambda threads: lineal.ols("y ~ .", table, cov="HC3", threads=threads).se,
         "groups": lambda threads: lineal.ols_by("y ~ .", table, "g", threads=threads).se,
