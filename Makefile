@@ -68,10 +68,10 @@ format: .venv/group-lint
 bench: .venv/built-all .venv/group-test .venv/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --quiet -k "$(ONLY)"
 
-# The thread sanitizer can neither load Polars nor start threads after a fork.
+# The thread sanitizer can neither start threads after a fork nor load Polars, as bad text does.
 sanitize: build .venv/group-test
 	tools/sanitize.sh address,undefined $(CORE_TESTS)
-	tools/sanitize.sh thread tests/core -k "not nist and not forked"
+	tools/sanitize.sh thread tests/core -k "not nist and not forked and not bad_input"
 
 clean:
 	rm -rf .venv build dist benchmarks/data
