@@ -1,6 +1,6 @@
 """Type aliases and small tools that every layer uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -101,3 +101,11 @@ class Cascade(Generic[T]):
         for _, older in reversed(self.parts[:-1]):
             value = self._merge(older, value)
         return value
+
+
+def merge_all(merge: Callable[[T, T], T], values: Iterable[T]) -> T:
+    """In order, through a `Cascade`. There must be at least one."""
+    cascade = Cascade(merge)
+    for value in values:
+        cascade = cascade.pushed(value)
+    return cascade.total()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.common import Cascade
+from lineal.common import merge_all
 from lineal.design import Dealing, DesignBatch, ModelData
 from lineal.design.levels import check_width
 from lineal.factors.forgetting import Remembered, decays
@@ -53,14 +53,7 @@ def factor_rows(
 
     if batches is None:
         return data.reduce(step, LabelledFactor.merge)
-    return _merged(map(step, batches))
-
-
-def _merged(factors: Iterable[LabelledFactor]) -> LabelledFactor:
-    cascade = Cascade(LabelledFactor.merge)
-    for factor in factors:
-        cascade = cascade.pushed(factor)
-    return cascade.total()
+    return merge_all(LabelledFactor.merge, (step(batch) for batch in batches))
 
 
 def read_factor(
@@ -84,6 +77,7 @@ def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
         batches.append(batch)
         return LabelledFactor.of(batch)
 
-    factor = _merged(map(step, data.batches()))  # which refuses too many levels as they come
+    # Merging as they come refuses too many levels before all the rows are held.
+    factor = merge_all(LabelledFactor.merge, (step(batch) for batch in data.batches()))
     factor.counts.require_some()
     return factor, [factor.design.encode(batch) for batch in batches]

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeAlias
 
-from lineal.common import Cascade, FilePath, Frame, T
+from lineal.common import FilePath, Frame, T, merge_all
 from lineal.errors import DataError, Hint
 from lineal.sources.batch import Batch, Request
 from lineal.sources.progress import with_progress
@@ -75,10 +75,8 @@ class Source:
 
         `needs_start` says that `step` uses `Batch.start`, which partitions must be counted for.
         """
-        cascade = Cascade(merge)
-        for batch in self.batches_with_progress(requests, progress):
-            cascade = cascade.pushed(step(batch))
-        return cascade.total()
+        batches = self.batches_with_progress(requests, progress)
+        return merge_all(merge, (step(batch) for batch in batches))
 
     def require_repeatable(self, work: str) -> None:
         """Refuse `work`, as a message names it, unless the rows can be read again."""
