@@ -7,7 +7,6 @@ from lineal.common import Cascade, State
 from lineal.factors.labelled import LabelledFactor
 from lineal.factors.row_buffer import RowBuffer
 from lineal.formula import Formula
-from lineal.sources.text import holds_values
 
 # Rows added singly join the tree in runs this long, which bounds the error of adding in sequence.
 BUFFER_ROWS = 128
@@ -28,11 +27,9 @@ class FactorStream:
         return buffered + sum(part.num_offered for _, part in self._cascade.parts)
 
     def text_categories_of_values(self) -> list[str]:
-        """Those whose labels would be read as numbers or dates, as an earlier release's may be."""
-        levels = self._cascade.parts[0][1].columns.levels if self._cascade.parts else {}
-        return [
-            name for name, own in levels.items() if own.order == "text" and holds_values(own.seen)
-        ]
+        """Those of the oldest rows, which may have come from a file that was saved."""
+        parts = self._cascade.parts
+        return parts[0][1].columns.text_categories_of_values if parts else []
 
     def flush(self) -> None:
         """Move the buffer's rows into the tree."""

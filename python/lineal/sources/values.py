@@ -196,8 +196,10 @@ def as_array(values: object, name: str) -> Array:
         array = np.asarray(values)
     except ValueError:
         raise DataError(f"the rows of {name} differ in length") from None
+    if not isinstance(values, list | tuple | str):
+        return array
     is_altered = array.dtype.kind in "US" or (array.dtype.kind == "f" and _has_long_integers(array))
-    return as_objects(values) if is_altered and isinstance(values, list | tuple | str) else array
+    return as_objects(values) if is_altered else array
 
 
 def _has_long_integers(array: Array) -> bool:
