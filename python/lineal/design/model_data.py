@@ -39,9 +39,7 @@ class ModelData(NamedTuple):
     witness: Witness | None = None  # holds later passes to the rows of the first
     needs_order: bool = False  # the pass goes wrong if the rows come in another order than before
     needs_start: bool = False  # it uses the rows' places in the source
-    categories: Collection[
-        str
-    ] = ()  # variables that are read as labels, whatever their text spells
+    categories: Collection[str] = ()  # read as labels, whatever their text spells
 
     def prepared(self) -> ModelData:
         """Checked against its source, and with what the formula must learn from it."""

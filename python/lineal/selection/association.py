@@ -10,11 +10,10 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Matrix, Table, ratio
 from lineal.design import ModelData, RowCounts
-from lineal.design.missing import missing_value
+from lineal.design.missing import missing_value, should_drop
 from lineal.errors import DataError, warn
 from lineal.factors import LabelledFactor
 from lineal.formula import Formula, Variable
-from lineal.models.arguments import check_settings
 from lineal.selection.description import as_source
 from lineal.sources import (
     Data,
@@ -72,7 +71,7 @@ def scatter_of(
     source: Source, missing: str, progress: bool | None, names: list[str] | None = None
 ) -> tuple[list[str], _core.Factor]:
     """The names and the factor of the numeric columns."""
-    drops_missing, _ = check_settings(missing, None)
+    drops_missing = should_drop(missing)
     requests = [Request(name, "auto") for name in names or source.names()]
     step = functools.partial(_Scatter.of, drops_missing=drops_missing)
     while True:

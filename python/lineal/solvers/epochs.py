@@ -108,8 +108,10 @@ class SgdSolver:
         whitening = whitener.first() if whitener else None
         num_directions = whitening.num_directions if whitening else 0
         batch_size = settings.first_batch(self._matrix, num_directions)
-        state = SgdState.zero(len(stepper.l1))
-        start = state = state if self._start is None else stepper.state_at(self._start)
+        if self._start is None:
+            start = state = SgdState.zero(len(stepper.l1))
+        else:
+            start = state = stepper.state_at(self._start)
         previous_loss, streak = self._null_loss, 0
         while True:
             previous, state = state, start

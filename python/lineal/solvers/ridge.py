@@ -90,11 +90,11 @@ class RidgeSvd:
             risky = np.flatnonzero(leverage / scaling.weight > 1 - _LEAST_ROOM)
             if refits := self._refit(rows, risky, alphas):
                 far, exact = list(refits), np.array(list(refits.values()))
-                sums = _core.leave_one_out(
-                    rows.take(np.delete(np.arange(len(rows)), far)), fits, False
-                )[0]
+                near = rows.take(np.delete(np.arange(len(rows)), far))
+                sums = _core.leave_one_out(near, fits, False)[0]
                 sums += rows.weights()[far] @ np.column_stack([np.ones(len(far)), exact**2])
-                errors[far if per_row else []] = exact if per_row else 0
+                if per_row:
+                    errors[far] = exact
         return ratio(sums[1:], sums[0]), errors
 
     def _refit(self, rows: _core.Rows, risky: Array, alphas: Array) -> dict[int, Array]:
