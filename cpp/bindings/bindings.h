@@ -80,5 +80,6 @@ void register_factor(py::module_& module);
 void register_least_squares(py::module_& module);
 void register_passes(py::module_& module);
 void register_solvers(py::module_& module);
+void register_csv(py::module_& module);
 
 }  // namespace lineal::bindings

@@ -1,6 +1,5 @@
 // Passes over rows that return values per row, or sums over them.
 #include "bindings/bindings.h"
-#include "csv/records.h"
 #include "passes/checksum.h"
 #include "passes/row_products.h"
 
@@ -92,22 +91,6 @@ void register_passes(py::module_& module) {
     return py::make_tuple(sums.unordered, sums.ordered);
   });
 
-  py::class_<RecordScan>(module, "RecordScan")
-      .def_readonly("end", &RecordScan::end)
-      .def_readonly("num_records", &RecordScan::num_records)
-      .def_readonly("num_lines", &RecordScan::num_lines)
-      .def_readonly("blank", &RecordScan::blank)
-      .def_readonly("ragged", &RecordScan::ragged)
-      .def_readonly("has_stray_quote", &RecordScan::has_stray_quote);
-  module.def("scan_records", [](std::string_view text, char separator, Index num_fields) {
-    return run(1, double(text.size()),
-               [&] { return scan_records(text, separator, num_fields, nullptr); });
-  });
-  module.def("record_lines", [](std::string_view text, char separator) {
-    Indices lines;
-    scan_records(text, separator, 0, &lines);
-    return lines;
-  });
   module.def("default_threads", default_num_threads);
 }
 

@@ -1,25 +1,76 @@
-// Finds the records in a block of CSV text and checks their field counts. Values are not parsed.
-// The text is read only during the call: a scan holds offsets into it, and no pointers.
+// Finds the rows and fields in CSV text, on several threads. fields.h has the grammar.
+//
+// The text is cut into blocks at line feeds, and each is scanned as if a record began there. Where
+// the block before turns out to end inside quotes, a block is scanned again from its true start.
+// So neither the size of the blocks nor the number of threads changes any result.
 #pragma once
 
-#include <string_view>
+#include <span>
 
-#include "base/types.h"
+#include "csv/fields.h"
 
-namespace lineal {
+namespace lineal::csv {
 
-// Lines count from 0 at the start of the block.
-struct RecordScan {
-  Index end = 0;          // the byte after the last complete record
-  Index num_records = 0;  // before `end`, as are all that follow
-  Index num_lines = 0;
-  Indices blank;   // byte ranges, as start and end, of records with nothing in any field
-  Indices ragged;  // the line and field count of the first record with the wrong count
-  bool has_stray_quote = false;  // one in the middle of a field, which makes the rest unreliable
+inline constexpr Index kBlockBytes = 1 << 17;  // with its bounds, it stays in a core's cache
+inline constexpr Index kMaxTextBytes = std::numeric_limits<int32_t>::max();
+
+// Consecutive whole records. A row is a record that has something in it.
+struct Block {
+  // Field j of row i is the text from bounds[rows[i] + j] up to the byte before the next bound.
+  std::vector<uint32_t> bounds;
+  std::vector<uint32_t> rows;
+  Index first_row = 0;  // the number of rows in earlier blocks
+
+  // For each line that starts no row, and each record that has all its fields but nothing in
+  // them, the number of this block's rows that start before it.
+  std::vector<uint32_t> extra_lines;
+  std::vector<uint32_t> empty_records;
+
+  size_t begin = 0;
+  size_t end = 0;
+  Flaw flaw = Flaw::none;  // of the record at `end`
+  Index num_fields_found = 0;
 };
 
-// With `record_lines`, also lists the line on which each record that is not blank starts.
-RecordScan scan_records(std::string_view text, char separator, Index num_fields,
-                        Indices* record_lines);
+// It refers to the text, which must stay unchanged for as long as fields are read. Splitting
+// further text with the same object reuses its memory.
+class Records {
+ public:
+  Records(char separator, Index num_fields, Index block_bytes = kBlockBytes)
+      : separator_(separator), num_fields_(num_fields), block_bytes_(block_bytes) {}
 
-}  // namespace lineal
+  // Takes the records of `text`, up to the first that has a flaw. A last one that lacks its line
+  // feed is `unfinished`. The text has at most kMaxTextBytes.
+  void split(std::string_view text);
+
+  // Forgets all but the first rows, and any flaw after them.
+  void keep_rows(Index count);
+
+  std::string_view text() const { return text_; }
+  char separator() const { return separator_; }
+  Index num_fields() const { return num_fields_; }
+  std::span<const Block> blocks() const { return {blocks_.data(), num_blocks_}; }
+  const Block& last_block() const { return blocks_[num_blocks_ - 1]; }
+  Index num_rows() const { return last_block().first_row + Index(last_block().rows.size()); }
+
+  std::string_view field(const Block& block, size_t row, Index column) const {
+    const uint32_t* bound = &block.bounds[block.rows[row] + column];
+    return {text_.data() + bound[0], bound[1] - 1 - bound[0]};
+  }
+
+  // Where a row begins in the text.
+  size_t start_of(Index row) const;
+
+  // One of the blocks' lists of row numbers, for the whole text.
+  Indices gather(std::vector<uint32_t> Block::* list) const;
+
+ private:
+  char separator_;
+  Index num_fields_;
+  Index block_bytes_;
+  std::string_view text_;
+  std::vector<Block> blocks_{1};
+  size_t num_blocks_ = 1;
+};
+
+}  // namespace lineal::csv

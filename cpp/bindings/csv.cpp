@@ -1,0 +1,167 @@
+// CSV text as records, and cells as numbers or labels.
+#include "bindings/bindings.h"
+#include "csv/columns.h"
+
+namespace lineal::bindings {
+namespace {
+
+using csv::Spelling;
+
+// Holding the buffer keeps its text alive, and stops a bytearray from being resized.
+struct BoundRecords : csv::Records {
+  using Records::Records;
+  int num_threads = 0;
+  py::buffer_info buffer;
+};
+
+py::array_t<Index> as_array(const Indices& rows) {
+  return py::array_t<Index>(Index(rows.size()), rows.data());
+}
+
+void require_field(const csv::Records& records, Index field) {
+  require(field >= 0 && field < records.num_fields(), "there is no such field");
+}
+
+void split(BoundRecords& records, const py::buffer& text) {
+  py::buffer_info buffer = text.request();
+  require(buffer.ndim == 1 && buffer.strides[0] == 1, "expected bytes");
+  require(buffer.size <= csv::kMaxTextBytes, "the text is too long");
+  records.buffer = std::move(buffer);
+  const std::string_view view(static_cast<const char*>(records.buffer.ptr), records.buffer.size);
+  run(records.num_threads, double(view.size()), [&] { records.split(view); });
+}
+
+// A field's codes, its distinct texts, and which of those are quoted.
+py::tuple as_labels(const Codes& codes, const std::vector<std::string_view>& fields) {
+  py::list texts(fields.size());
+  py::array_t<bool> are_quoted(fields.size());
+  std::string text;
+  for (size_t code = 0; code < fields.size(); ++code) {
+    text.clear();
+    csv::append_text(fields[code], false, text);
+    texts[code] = py::bytes(text);
+    are_quoted.mutable_data()[code] = csv::is_quoted(csv::without_padding(fields[code]));
+  }
+  return py::make_tuple(codes, texts, are_quoted);
+}
+
+py::tuple read_columns(const BoundRecords& records,
+                       const std::vector<std::pair<Index, const Spelling*>>& spelled_fields,
+                       const Indices& label_fields) {
+  const Index num_rows = records.num_rows();
+  py::array_t<double> matrix({Index(spelled_fields.size()), num_rows});
+  std::vector<csv::ValueColumn> values;
+  for (const auto& [field, spelling] : spelled_fields) {
+    require_field(records, field);
+    values.push_back({field, spelling, matrix.mutable_data() + num_rows * Index(values.size())});
+  }
+  std::vector<Codes> codes;
+  std::vector<csv::LabelColumn> labels;
+  for (const Index field : label_fields) {
+    require_field(records, field);
+    labels.push_back({field, codes.emplace_back(num_rows).mutable_data()});
+  }
+  const double num_cells = double(num_rows) * double(values.size() + labels.size());
+  const csv::ColumnResults results = run(
+      records.num_threads, num_cells, [&] { return csv::read_columns(records, values, labels); });
+
+  py::list unread, coded;
+  for (const Indices& rows : results.unread) {
+    unread.append(rows.empty() ? py::object(py::none()) : as_array(rows));
+  }
+  for (size_t j = 0; j < labels.size(); ++j) coded.append(as_labels(codes[j], results.distinct[j]));
+  return py::make_tuple(matrix, unread, coded);
+}
+
+py::tuple read_texts(const std::vector<std::string_view>& texts, const Spelling& spelling) {
+  Doubles values = new_vector(Index(texts.size()));
+  Indices unread;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const std::optional<double> value = csv::read_value(texts[i], spelling);
+    values.mutable_data()[i] = value.value_or(kNaN);
+    if (!value) unread.push_back(Index(i));
+  }
+  return py::make_tuple(values, unread);
+}
+
+py::list sample_records(std::string_view text, char separator, Index max_records, Index max_cells) {
+  require(Index(text.size()) <= csv::kMaxTextBytes, "the text is too long");
+  py::list records;
+  for (const auto& record : csv::sample_records(text, separator, max_records, max_cells)) {
+    py::list cells;
+    for (const std::string& cell : record.cells) cells.append(cell);
+    records.append(py::make_tuple(cells, record.num_quoted, record.last_line));
+  }
+  return records;
+}
+
+Spelling make_spelling(const std::string& kind, const std::string& decimal, bool has_groups,
+                       const std::string& symbol, std::optional<bool> is_day_first,
+                       const std::vector<std::string>& gaps,
+                       const std::vector<std::string>& gaps_in_any_case) {
+  using csv::DayOrder;
+  Spelling spelling;
+  if (kind != "number")
+    spelling.kind = kind == "date" ? Spelling::Kind::date : Spelling::Kind::other;
+  spelling.style = {decimal.empty() ? '\0' : decimal[0], has_groups, symbol};
+  if (is_day_first)
+    spelling.day_order = *is_day_first ? DayOrder::day_first : DayOrder::month_first;
+  spelling.gaps = gaps;
+  spelling.gaps_in_any_case = gaps_in_any_case;
+  for (const std::string& gap : gaps) {
+    // A user may write the number as the file does, or as Python does.
+    std::optional<double> value = csv::read_number(gap, {});
+    if (value && symbol == "%") value = csv::read_number(gap + "%", {'.', false, "%"});
+    if (!value) value = csv::read_number(gap, spelling.style);
+    if (value) spelling.gap_values.push_back(*value);
+  }
+  return spelling;
+}
+
+}  // namespace
+
+void register_csv(py::module_& module) {
+  py::class_<Spelling>(module, "Spelling").def(py::init(&make_spelling));
+  module.def("read_texts", read_texts);
+  module.def("sample_records", sample_records);
+
+  py::class_<BoundRecords>(module, "Records")
+      .def(py::init([](char separator, Index num_fields, int num_threads, Index block_bytes) {
+        require(separator != '"' && separator != '\n' && separator != '\r', "a bad separator");
+        require(num_fields > 0 && block_bytes >= 0, "expected sizes");
+        auto records = std::make_unique<BoundRecords>(separator, num_fields,
+                                                      block_bytes ? block_bytes : csv::kBlockBytes);
+        records->num_threads = num_threads;
+        return records;
+      }))
+      .def("split", split)
+      .def("read_columns", read_columns)
+      .def("joined_texts",
+           [](const BoundRecords& records, Index field) {
+             require_field(records, field);
+             return py::bytes(run(1, double(records.num_rows()),
+                                  [&] { return csv::joined_texts(records, field); }));
+           })
+      .def("keep_rows",
+           [](BoundRecords& records, Index count) { records.keep_rows(std::max<Index>(count, 0)); })
+      .def("start_of", [](const BoundRecords& records, Index row) { return records.start_of(row); })
+      .def("extra_lines",
+           [](const BoundRecords& records) {
+             return as_array(records.gather(&csv::Block::extra_lines));
+           })
+      .def("empty_records",
+           [](const BoundRecords& records) {
+             return as_array(records.gather(&csv::Block::empty_records));
+           })
+      .def_property_readonly("num_rows", [](const BoundRecords& own) { return own.num_rows(); })
+      .def_property_readonly("end", [](const BoundRecords& own) { return own.last_block().end; })
+      .def_property_readonly(
+          "num_fields_found",
+          [](const BoundRecords& own) { return own.last_block().num_fields_found; })
+      .def_property_readonly("flaw", [](const BoundRecords& own) {
+        constexpr const char* kNames[] = {"", "field count", "misplaced quote", "unfinished"};
+        return kNames[int(own.last_block().flaw)];
+      });
+}
+
+}  // namespace lineal::bindings
