@@ -1,7 +1,7 @@
 """Work on other Python threads that Ctrl-C can still stop."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TypeVar
 
 from lineal import _core
@@ -40,3 +40,37 @@ def interruptibly(decompose: Callable[[Array], T], matrix: Array) -> T:
         return pool.submit(decompose, matrix).result()
     finally:
         pool.shutdown(wait=False)
+
+
+def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """The same items, each made on another thread while the one before it is used."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "lineal") as pool:
+        following = pool.submit(next, items, None)
+        while (item := following.result()) is not None:
+            following = pool.submit(next, items, None)
+            yield item
+
+
+def overlapped(
+    jobs: Iterator[tuple[Callable[[], T], bool]], threads: int
+) -> Generator[T, None, None]:
+    """The results of some jobs, each given with whether it is the last.
+
+    While one runs on another thread, this thread makes the next and uses the result of the one
+    before. So at most two are alive at a time. A single job or thread needs no other thread.
+    """
+    job, is_last = next(jobs)
+    if is_last or (threads or _core.default_threads()) == 1:
+        yield job()
+        yield from (job() for job, _ in jobs)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "lineal") as pool:
+        running = pool.submit(job)
+        for job, _ in jobs:
+            finished, running = running, pool.submit(job)
+            yield finished.result()
+        yield running.result()

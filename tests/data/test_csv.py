@@ -144,7 +144,8 @@ def test_a_last_line_without_an_end_gives_the_same_summary(tmp_path):
 
 
 def test_na_in_a_text_column(save):
-    assert "g[T.NA]" in lineal.ols("y ~ g", save("y,g\n1,EU\n2,NA\n3,EU\n4,NA")).names
+    with pytest.raises(lineal.DataError, match="'NA' at line 3 .*category or a missing"):
+        lineal.ols("y ~ g", save("y,g\n1,EU\n2,NA\n3,EU\n4,NA"))
     text = "y,g\n1,red\n2,NA\n3,blue\n4,red\n6,None"
     with pytest.raises(lineal.DataError, match="'NA' at line 3 .*category or a missing"):
         lineal.ols("y ~ g", save(text))

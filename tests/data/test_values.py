@@ -136,8 +136,8 @@ def test_text_in_a_table_follows_the_rules_of_a_file(tmp_path):
         ["1", "2", "3", "n.d."],
         ["2020-01-01", "2020-01-02", "2020-01-03", "soon"],
         ["1", "2", "3", "1,234"],
-        ["1", "2", "3", "3,5"],
-        ["5", "10", "20", "none"],
+        ["1", "2.5", "3.5", "3,5"],
+        ["5%", "10%", "20%", "4"],
     ],
 )
 def test_doubtful_text_is_refused_and_c_is_the_way_out(texts):

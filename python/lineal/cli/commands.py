@@ -12,11 +12,11 @@ from lineal.cli.messages import reporting
 
 MODELS = ("ols", "ridge", "lasso", "elastic_net", "sgd", "quantile", "huber")
 _CSV_FLAGS = {
-    "separator": ("CHAR", "The field separator, if it is misjudged."),
+    "separator": ("CHAR", "The field separator, if it is misjudged. ' ' is any run of blanks."),
     "decimal": ("[.|,]", "The decimal mark, for numbers such as 1,234."),
-    "encoding": ("NAME", "The text encoding, if not UTF-8, UTF-16 or Windows-1252."),
+    "encoding": ("NAME", "The text encoding, if not UTF-8, UTF-16, Windows-1252 or Windows-1251."),
     "date_format": ("FORMAT", "The form of dates, such as %d/%m/%Y."),
-    "names": ("A,B,...", "Column names to use in place of the header's."),
+    "names": ("A,B,...", "Column names, for a file with no header or in place of its own."),
 }
 Command = Callable[..., None]
 
@@ -26,7 +26,7 @@ def _reads_file(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(**flags: Any) -> None:
-        csv = {name: flags.pop(name) for name in (*_CSV_FLAGS, "na", "skip")}
+        csv = {name: flags.pop(name) for name in (*_CSV_FLAGS, "na", "skip", "header", "rows")}
         csv |= {"na": csv["na"] or None, "names": csv["names"] and csv["names"].split(",")}
         with reporting():
             command(csv=csv, **flags)
@@ -38,6 +38,8 @@ def _reads_file(command: Command) -> Command:
     options += [
         click.option("--na", multiple=True, help="A further spelling of missing. Repeatable."),
         click.option("--skip", type=int, help="The number of lines above the header."),
+        click.option("--header/--no-header", default=None, help="Whether the first row is one."),
+        click.option("--rows", type=int, help="Read only so many rows."),
         click.option("--progress/--no-progress", default=None, help="A bar on standard error."),
     ]
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), run)
@@ -46,7 +48,7 @@ def _reads_file(command: Command) -> Command:
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="lineal")
 def main() -> None:
-    """Linear regression on CSV, TSV, gzip and Parquet files of any length.
+    """Linear regression on CSV, TSV, gzip, zstd and Parquet files of any length.
 
     FILE may be a quoted pattern such as "data/*.csv", or - for standard input.
 

@@ -1,6 +1,7 @@
 """How the command line reports problems: one message, in terms of flags, and no traceback."""
 
 import contextlib
+import io
 import os
 import sys
 import warnings
@@ -25,6 +26,8 @@ def reporting() -> Iterator[None]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         _say("warning", message)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a label's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show

@@ -74,10 +74,10 @@ class Design:
     def _base(self, variable: Variable) -> int:
         names = self.levels[variable.name]
         base = variable.expression.base if isinstance(variable.expression, Category) else None
-        if base is not None and base not in names:
+        if base is not None and base not in self._respelled_numbers[variable.name]:
             problem = f"the base {quote(base)} of {quote(variable.name)} is not among its levels"
             raise FormulaError(f"{problem}: {quote_all(names)}")
-        return 0 if base is None else names.index(base)
+        return 0 if base is None else self._respelled_numbers[variable.name][base]
 
     @lazy
     def _contrasts(self) -> dict[Term, set[Variable]]:

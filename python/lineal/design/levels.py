@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from lineal.errors import DataError
 from lineal.formula import MAX_COLUMNS
-from lineal.formula.functions.categories import MISSING_LEVEL
-from lineal.sources.batch import Order
+from lineal.sources.batch import MISSING_LEVEL, Order
 from lineal.text import quote
 
 

@@ -18,7 +18,7 @@ from lineal.design.roles import NO_ROLES, FoldRule, Roles
 from lineal.errors import DataError
 from lineal.formula import Formula, Product, Scope, Variable
 from lineal.formula.learning import learn
-from lineal.sources import Batch, Labels, NoRows, Request, Source, check_aligned
+from lineal.sources import Batch, Labels, NoRows, Reading, Request, Source, check_aligned
 from lineal.sources.arrays import RESPONSE
 from lineal.sources.checksums import Checksums, Witness
 
@@ -34,6 +34,7 @@ class ModelData(NamedTuple):
     progress: bool | None = None
     design: Design | None = None  # once the levels are known. It may be a sub-model
     has_response: bool = True
+    has_new_rows: bool = False  # other than those that the design's levels came from
     skips_unseen: bool = False
     dependence: Dependence | None = None  # of the fit that new rows are screened for
     witness: Witness | None = None  # holds later passes to the rows of the first
@@ -75,6 +76,15 @@ class ModelData(NamedTuple):
             if isinstance(given, str):
                 wanted.append(Request(given, form))
         return list(dict.fromkeys(wanted))
+
+    def _reading(self) -> Reading:
+        levels = {}
+        if self.has_new_rows and self.design is not None and not self.source.in_memory:
+            for variable in self.design.formula.predictors:
+                name, role = variable.requests(True)[0]
+                if role == "label" and variable.name in self.design.levels:
+                    levels[name] = self.design.levels[variable.name]
+        return Reading(self.threads, levels, is_per_row=self.has_new_rows and not self.has_response)
 
     def read(self, raw: Batch) -> DesignBatch:
         """Evaluate the formula on a batch, choose its rows and, given a design, encode them."""
@@ -169,7 +179,9 @@ class ModelData(NamedTuple):
             return a[0].merge(b[0]), merge(a[1], b[1])
 
         needs_start = self.needs_start or self.roles.has_fold_rule()
-        read, result = source.reduce(self.requests(), on_batch, merged, self.progress, needs_start)
+        read, result = source.reduce(
+            self.requests(), on_batch, merged, self.progress, needs_start, self._reading()
+        )
         self._finish(read, witness)
         return result
 
@@ -185,7 +197,9 @@ class ModelData(NamedTuple):
     def batches(self, extra: Sequence[Request] = ()) -> Iterator[DesignBatch]:
         """One pass in this process, for work that must go in order."""
         source, witness, read = self.source, self._stream_witness(), Checksums(0, {})
-        for raw in source.batches_with_progress([*self.requests(), *extra], self.progress):
+        for raw in source.batches_with_progress(
+            [*self.requests(), *extra], self.progress, self._reading()
+        ):
             is_stable = source.has_stable_order
             read = read.merge(Checksums.of(raw, is_stable) if witness else Checksums(raw.count, {}))
             yield self._read_in_pass(raw)

@@ -19,7 +19,7 @@ from lineal.design.levels import Levels, check_width
 from lineal.errors import DataError
 from lineal.formula import Key, Term, key_of
 from lineal.sources import Labels
-from lineal.sources.text import holds_values
+from lineal.sources.text.tables import TextColumn
 from lineal.text import quote
 
 
@@ -46,7 +46,7 @@ class FactorColumns:
     def text_categories_of_values(self) -> list[str]:
         """Those whose labels would be read as numbers or dates, as an earlier release's may be."""
         texts = {name: own.seen for name, own in self.levels.items() if own.order == "text"}
-        return [name for name, labels in texts.items() if holds_values(labels)]
+        return [name for name, labels in texts.items() if TextColumn().holds_values(labels)]
 
     def numbers_for(self, design: Design) -> Sequence[int]:
         """The design's columns and then its response. A cell with no rows is a zero column."""

@@ -56,7 +56,7 @@ class FittedModel:
         check_choice("unseen", unseen, ("raise", "nan"))
         roles = NO_ROLES.with_given(**sides)
         data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
-        data = data._replace(design=self.design, dependence=self.dependence)
+        data = data._replace(design=self.design, dependence=self.dependence, has_new_rows=True)
         return data._replace(skips_unseen=unseen == "nan").prepared()
 
     def fitted_rows(self, data: object, work: str) -> FittedRows:

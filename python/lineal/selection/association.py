@@ -18,6 +18,7 @@ from lineal.selection.description import as_source
 from lineal.sources import (
     Data,
     NoRows,
+    Reading,
     Source,
     make_table,
 )
@@ -76,7 +77,10 @@ def scatter_of(
     step = functools.partial(_Scatter.of, drops_missing=drops_missing)
     while True:
         try:
-            parts, labelled = source.reduce(requests, step, _Scatter.merge, progress)
+            reading = Reading(doubts={})  # labels are left out, so doubts about them do not matter
+            parts, labelled = source.reduce(
+                requests, step, _Scatter.merge, progress, reading=reading
+            )
             break
         except MixedColumn as error:
             if names or not source.is_repeatable:

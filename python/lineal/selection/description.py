@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.common import Array, Matrix, Table, merge_each
-from lineal.errors import DataError, Message, warn
+from lineal.errors import DataError, Message, option, warn
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
 from lineal.sources import (
     Data,
+    Reading,
     Source,
     SparseSource,
     TableSource,
@@ -23,7 +24,7 @@ from lineal.sources import (
 )
 from lineal.sources.batch import Labels, Request, Role
 from lineal.sources.opening import open_source
-from lineal.text import quote
+from lineal.text import quote, quote_all
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream
 _MAX_LEVELS = 10_000
@@ -90,6 +91,13 @@ def _refuse_mixed(names: list[str], columns: list[_Column]) -> None:
             raise error
 
 
+def _report_doubts(doubts: dict[str, set[str]]) -> None:
+    if names := [name for name, cells in doubts.items() if cells]:
+        cells = quote_all(sorted(set().union(*doubts.values())))
+        problem = f"{cells} among the labels of {quote_all(names)} is counted as missing. "
+        warn(Message(problem, "If it is a category, pass ", option("na", '""')))
+
+
 def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
     """Summarise each column, in one pass.
 
@@ -115,6 +123,7 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
     source = as_source(data)
     roles: dict[str, Role] = dict.fromkeys(source.names(), "auto")
     limit = math.inf if source.in_memory else max(4096, _SKETCH_VALUES // max(1, len(roles)))
+    doubts: dict[str, set[str]] = {}
     while True:
         try:
             columns = source.reduce(
@@ -122,6 +131,7 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
                 lambda batch: [_Column.of(values, limit) for values in batch.columns.values()],
                 merge_each,
                 progress,
+                reading=Reading(doubts=doubts),
             )
             _refuse_mixed(list(roles), columns)
             break
@@ -130,5 +140,6 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
                 raise
             warn(Message(*error.args, ". It is described as text"))
             roles[error.column or ""] = "label"
+    _report_doubts(doubts)
     values = map(np.array, zip(*(column.row() for column in columns)))
     return make_table({"column": list(roles), **dict(zip(_STATISTICS, values))}, source.is_pandas)

@@ -9,5 +9,6 @@ from lineal.sources.columns import read_column
 from lineal.sources.frames import TableSource, is_table
 from lineal.sources.opening import is_source, open_source
 from lineal.sources.output import atomic_file, make_table, refuse_overwriting
+from lineal.sources.reading import Reading
 from lineal.sources.source import Data, MissingColumn, NoRows, Source
 from lineal.sources.values import as_array, is_instance, is_sparse

@@ -10,6 +10,7 @@ from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned
 from lineal.sources.batch import Batch, Request, located
 from lineal.sources.columns import from_numpy, read_column
+from lineal.sources.reading import PLAIN_READING, Reading
 from lineal.sources.source import MissingColumn, Source, numbered
 from lineal.sources.values import as_array, is_instance, is_sparse
 
@@ -84,7 +85,9 @@ class MatrixSource(Source):
     def names(self) -> list[str]:
         return column_names(self.matrix.shape[1])
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
         yield matrix_batch(self.matrix, self.response, self.index)
 
 
@@ -99,7 +102,9 @@ class SparseSource(MatrixSource):
             matrix.sum_duplicates()
         super().__init__(matrix, response)
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
         return numbered(self._dense_blocks(requests))
 
     def _dense_blocks(self, requests: Sequence[Request]) -> Iterator[Batch]:

@@ -17,6 +17,8 @@ Role: TypeAlias = Literal["auto", "number", "label", "raw"]
 # How levels sort: by their text, by their numeric value, or as a categorical dtype lists them.
 Order: TypeAlias = Literal["text", "number", "declared"]
 
+MISSING_LEVEL = "<missing>"  # the label of gaps, where a formula makes them a level
+
 
 class Request(NamedTuple):
     """A column that a pass needs, and in what form."""

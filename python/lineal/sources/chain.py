@@ -10,6 +10,7 @@ from lineal.common import Array, T, lazy
 from lineal.errors import DataError
 from lineal.sources.batch import Batch, Request, located
 from lineal.sources.checksums import Checksums, Witness
+from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import Source, numbered
 
 
@@ -25,6 +26,7 @@ class ChainSource(Source, Generic[T]):
         self.has_stable_order = has_stable_order
         self._started: list[Iterator[Source]] = []  # the pass that was begun to see the columns
         self._had_rows = False
+        self._schema = Schema(self.survey if isinstance(items, Sequence) else None)
 
     def _sources(self) -> Iterator[Source]:
         # A table with no columns is how some libraries spell an empty one.
@@ -56,19 +58,28 @@ class ChainSource(Source, Generic[T]):
             files += own
         return files
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        self.names()
-        if self._started:
-            return numbered(self._read(self._started.pop(), requests))
-        self.require_repeatable("this")
-        return numbered(self._read(self._sources(), requests))
+    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
+        for source in self._sources() if isinstance(self._items, Sequence) else ():
+            yield from source.survey(name)
 
-    def _read(self, sources: Iterator[Source], requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
+        self.names()
+        reading = reading._replace(schema=reading.schema or self._schema)
+        if self._started:
+            return numbered(self._read(self._started.pop(), requests, reading))
+        self.require_repeatable("this")
+        return numbered(self._read(self._sources(), requests, reading))
+
+    def _read(
+        self, sources: Iterator[Source], requests: Sequence[Request], reading: Reading
+    ) -> Iterator[Batch]:
         count = len(self._items) if isinstance(self._items, Sized) else None
         has_rows = False
         try:
             for number, source in enumerate(sources):
-                for batch in source.batches(requests):
+                for batch in source.batches(requests, reading):
                     if source.in_memory:
                         located(batch, 0, f" of table {number}")
                     batch.fraction = (number + (batch.fraction or 1)) / count if count else None
@@ -112,12 +123,16 @@ class FilteredSource(Source):
     def files(self) -> list[str | int] | None:
         return self._source.files()
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        return numbered(self._read(list(dict.fromkeys([*requests, *self._needs]))))
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
+        return numbered(self._read(list(dict.fromkeys([*requests, *self._needs])), reading))
 
-    def _read(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def _read(self, requests: Sequence[Request], reading: Reading) -> Iterator[Batch]:
         read = Checksums(0, {})
-        for batch in self._source.batches(requests):
+        # Every pass must see the same rows and cells, since it chooses among them by place.
+        reading = reading._replace(is_per_row=False, levels={} if self._witness else reading.levels)
+        for batch in self._source.batches(requests, reading):
             if self._witness:
                 read = read.merge(Checksums.of(batch, self.has_stable_order))
             yield batch.take(np.flatnonzero(self._choose(batch)))

@@ -12,8 +12,9 @@ import numpy as np
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Role
+from lineal.sources.engine import require_polars
 from lineal.sources.kept import kept_column
-from lineal.sources.text import NotAValue, holds_values, parse_values
+from lineal.sources.text.tables import NotAValue, TextColumn
 from lineal.sources.values import (
     UnreadableValue,
     as_array,
@@ -31,10 +32,10 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def read_column(values: object, name: str, role: Role) -> Any:
+def read_column(values: object, name: str, role: Role, text: TextColumn | None = None) -> Any:
     """The one way from any column to an array or `Labels`, as `role` says.
 
-    `name` is how messages refer to the column.
+    `name` is how messages refer to the column. `text` has read its earlier parts, if any.
     """
     if role == "raw":
         return kept_column(values, name)
@@ -42,30 +43,34 @@ def read_column(values: object, name: str, role: Role) -> Any:
         if is_instance(values, "pandas", "DataFrame") and values.shape[1] == 1:
             values = values.iloc[:, 0]
         if is_instance(values, "pandas", "Series", "Index", "Categorical"):
-            return _from_pandas(values, name, role)
+            return _from_pandas(values, name, role, text)
         if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
-            return _from_arrow(values, name, role)
+            return _from_arrow(values, name, role, text)
         if is_instance(values, "polars", "Series"):
-            return _from_polars(values, name, role)
+            return _from_polars(values, name, role, text)
         values = np.atleast_1d(as_array(values, name))
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
         raise DataError(f"{name} must be one column, but has shape {values.shape}")
-    return from_numpy(values, name, role)
+    return from_numpy(values, name, role, text)
 
 
-def _from_pandas(series: pd.Series, name: str, role: Role) -> Array | Labels:
+def _from_pandas(
+    series: pd.Series, name: str, role: Role, text: TextColumn | None
+) -> Array | Labels:
     import pandas as pd
 
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return from_numpy(series.to_numpy(), name, role)
+        return from_numpy(series.to_numpy(), name, role, text)
     if isinstance(dtype, pd.CategoricalDtype):
         categorical = series if isinstance(series, pd.Categorical) else series.array
-        return _from_category(categorical.codes, categorical.categories.tolist(), True, name, role)
+        return _from_category(
+            categorical.codes, categorical.categories.tolist(), True, name, role, text
+        )
     if isinstance(dtype, pd.ArrowDtype):
-        return _from_arrow(series.array.__arrow_array__(), name, role)
+        return _from_arrow(series.array.__arrow_array__(), name, role, text)
     if role != "label" and dtype.kind in "fiub":
         is_single = dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
         return series.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan)
@@ -75,40 +80,48 @@ def _from_pandas(series: pd.Series, name: str, role: Role) -> Array | Labels:
         codes, distinct = pd.factorize(series)
     except TypeError:
         raise DataError(f"{name} must hold single numbers or labels, not collections") from None
-    return from_distinct(codes, distinct.tolist(), name, role)
+    return from_distinct(codes, distinct.tolist(), name, role, text)
 
 
-def _from_arrow(array: pa.Array, name: str, role: Role) -> Array | Labels:
+def _from_arrow(array: pa.Array, name: str, role: Role, text: TextColumn | None) -> Array | Labels:
     import polars as pl
     import pyarrow as pa
 
     if pa.types.is_interval(array.type):
         raise DataError(f"{name} holds calendar intervals; convert them to a number of days")
     if not pa.types.is_dictionary(array.type):
-        return _from_polars(pl.Series(array), name, role)
+        return _from_polars(pl.Series(array), name, role, text)
     if isinstance(array, pa.ChunkedArray):
         array = array.unify_dictionaries().combine_chunks()
     codes = array.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-    return _from_category(codes, array.dictionary.to_pylist(), array.type.ordered, name, role)
+    return _from_category(codes, array.dictionary.to_pylist(), array.type.ordered, name, role, text)
 
 
-def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels:
+def _from_polars(
+    series: pl.Series, name: str, role: Role, text: TextColumn | None
+) -> Array | Labels:
     import polars as pl
 
     dtype = series.dtype
+    if dtype.is_float():
+        return from_numpy(series.to_numpy(), name, role)
+    if not dtype.is_integer() or series.has_nulls():
+        require_polars()
     if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
-        return _from_periods(series, json.loads(dtype.ext_metadata() or "")["freq"], name, role)
+        return _from_periods(
+            series, json.loads(dtype.ext_metadata() or "")["freq"], name, role, text
+        )
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return _from_category(codes, dtype.categories.to_list(), True, name, role)
+        return _from_category(codes, dtype.categories.to_list(), True, name, role, text)
     if dtype == pl.Categorical:
-        return _from_category(*encode_text(series.cast(pl.String)), False, name, role)
+        return _from_category(*encode_text(series.cast(pl.String)), False, name, role, text)
     if dtype == pl.String:
-        return from_distinct(*encode_text(series), name, role)
+        return from_distinct(*encode_text(series), name, role, text)
     if dtype.is_nested():
         raise DataError(f"{name} must hold single numbers or labels, but its type is {dtype}")
     if dtype == pl.Null:
-        return from_distinct(np.full(len(series), -1), [], name, role)
+        return from_distinct(np.full(len(series), -1), [], name, role, text)
     is_wide = dtype in (pl.Int128, pl.UInt128) or dtype.is_decimal()
     has_gaps = series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean)
     if role == "label" and (is_wide or has_gaps or dtype == pl.Datetime):  # NumPy would alter them
@@ -116,28 +129,37 @@ def _from_polars(series: pl.Series, name: str, role: Role) -> Array | Labels:
         return make_labels(codes, series.drop_nulls().unique().sort().to_list())
     if is_wide or has_gaps:
         series = series.cast(pl.Float64)
-    return from_numpy(series.to_numpy(), name, role)
+    return from_numpy(series.to_numpy(), name, role, text)
 
 
-def _from_periods(series: pl.Series, frequency: str, name: str, role: Role) -> Array | Labels:
+def _from_periods(
+    series: pl.Series, frequency: str, name: str, role: Role, text: TextColumn | None
+) -> Array | Labels:
     """pandas stores them as bare counts, which only it can turn into dates."""
     import pandas as pd
 
     counts = series.ext.storage().fill_null(pd.NaT.value).to_numpy()
     periods = pd.arrays.PeriodArray(counts, dtype=pd.PeriodDtype(frequency))
-    return _from_pandas(pd.Series(periods), name, role)
+    return _from_pandas(pd.Series(periods), name, role, text)
 
 
 def _from_category(
-    codes: Array, values: Sequence[object], is_declared: bool, name: str, role: Role
+    codes: Array,
+    values: Sequence[object],
+    is_declared: bool,
+    name: str,
+    role: Role,
+    text: TextColumn | None,
 ) -> Array | Labels:
     """A categorical type makes a category of anything, unless numbers are called for."""
     if role == "number":
-        return from_distinct(codes, values, name, role)
+        return from_distinct(codes, values, name, role, text)
     return make_labels(codes, values, "declared" if is_declared else None)
 
 
-def from_distinct(codes: Array, values: Sequence[object], name: str, role: Role) -> Array | Labels:
+def from_distinct(
+    codes: Array, values: Sequence[object], name: str, role: Role, text: TextColumn | None
+) -> Array | Labels:
     """A column of Python objects, given as codes into its distinct values."""
     if role == "label":
         return make_labels(codes, values)
@@ -155,11 +177,12 @@ def from_distinct(codes: Array, values: Sequence[object], name: str, role: Role)
                 raise unreadable(code)
             return make_labels(codes, values)
         numbers[code], has_numbers = number, True
-    if texts and not has_numbers and not holds_values(list(texts.values())):
-        return make_labels(codes, values)
     if texts:
+        text = text or TextColumn()
+        if not has_numbers and not text.holds_values(list(texts.values())):
+            return make_labels(codes, values)
         try:
-            numbers[list(texts)] = parse_values(list(texts.values()))
+            numbers[list(texts)] = text.values(list(texts.values()))
         except NotAValue as error:
             raise unreadable(list(texts)[error.args[0]]) from None
     return numbers.take(codes)
@@ -175,10 +198,12 @@ def _compact_integer_labels(array: Array) -> Labels:
     return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
 
 
-def _from_masked(array: np.ma.MaskedArray[Any, Any], name: str, role: Role) -> Array | Labels:
+def _from_masked(
+    array: np.ma.MaskedArray[Any, Any], name: str, role: Role, text: TextColumn | None
+) -> Array | Labels:
     """What lies under the mask is never looked at."""
     is_shown = ~np.ma.getmaskarray(array)
-    shown = from_numpy(array.data[is_shown], name, role)
+    shown = from_numpy(array.data[is_shown], name, role, text)
     if isinstance(shown, Labels):
         codes = np.full(len(array), -1, np.int32)
         codes[is_shown] = shown.codes
@@ -188,11 +213,13 @@ def _from_masked(array: np.ma.MaskedArray[Any, Any], name: str, role: Role) -> A
     return numbers
 
 
-def from_numpy(array: Array, name: str, role: Role) -> Array | Labels:
+def from_numpy(
+    array: Array, name: str, role: Role, text: TextColumn | None = None
+) -> Array | Labels:
     """One column, as numbers (with no copy where they already are) or as labels."""
     if isinstance(array, np.ma.MaskedArray):
         if np.ma.is_masked(array):
-            return _from_masked(array, name, role)
+            return _from_masked(array, name, role, text)
         array = array.data
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder())
@@ -212,4 +239,4 @@ def from_numpy(array: Array, name: str, role: Role) -> Array | Labels:
         indices = [known.setdefault(value, len(known)) for value in values]
     except TypeError:
         raise DataError(f"{name} must hold single numbers or labels, not collections") from None
-    return from_distinct(np.array(indices, np.int32), list(known), name, role)
+    return from_distinct(np.array(indices, np.int32), list(known), name, role, text)

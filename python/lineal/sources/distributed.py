@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from lineal.common import Cascade, T
 from lineal.sources.batch import Batch, Request, located
 from lineal.sources.frames import TableSource, without_row_labels
+from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source, numbered
 
 if TYPE_CHECKING:
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def _read(frame: "pd.DataFrame", number: int, requests: Sequence[Request], start: int = 0) -> Batch:
-    batch = located(TableSource(frame).batch(requests), 0, f" of partition {number}")
+    # Each is judged alone, so a decimal comma in one could not bind the 1.250 of another.
+    batch = located(
+        TableSource(frame).batch(requests, Schema(decimal=".")), 0, f" of partition {number}"
+    )
     batch.start = start
     return batch
 
@@ -39,7 +43,9 @@ class DaskSource(Source):
             raise MissingColumn(min(absent), self.names())
         return list(self.frame[[c for c in self.frame.columns if str(c) in wanted]].to_delayed())
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
         """For work that is sequential by nature: brings one partition at a time to this process."""
         parts = self._partitions(requests)
         return numbered(_read(part.compute(), i, requests) for i, part in enumerate(parts))
@@ -51,6 +57,7 @@ class DaskSource(Source):
         merge: Callable[[T, T], T],
         progress: bool | None = None,
         needs_start: bool = False,
+        reading: Reading = PLAIN_READING,
     ) -> T:
         from dask import compute, delayed
 

@@ -12,6 +12,7 @@ from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned, common_index
 from lineal.sources.batch import Batch, Request
 from lineal.sources.columns import read_column
+from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source
 from lineal.sources.values import UnreadableValue, is_instance, is_sparse
 from lineal.text import quote
@@ -91,11 +92,13 @@ class TableSource(Source):
         batch = self.batch([Request(name, "number") for name in self.names()])
         return np.array(list(batch.columns.values())).reshape(len(batch.columns), batch.count).T
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        yield self.batch(requests)
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
+        yield self.batch(requests, reading.schema)
 
-    def batch(self, requests: Sequence[Request]) -> Batch:
-        """All the rows."""
+    def batch(self, requests: Sequence[Request], schema: Schema | None = None) -> Batch:
+        """All the rows. `schema` is that of the source that this table is a part of."""
         given, columns, lengths = {}, {}, {}
         is_mapping = isinstance(self.table, Mapping)
         if not is_mapping:
@@ -105,8 +108,9 @@ class TableSource(Source):
             lengths["the table"] = range(len(first) if np.ndim(first) else 1)
         for request in requests:
             called, values = f"column {quote(request.name)}", self._column(request.name)
+            text = None if schema is None else schema.text_column(request.name)
             try:
-                columns[request] = lengths[called] = read_column(values, called, request.role)
+                columns[request] = lengths[called] = read_column(values, called, request.role, text)
             except UnreadableValue as error:
                 raise error.placed(request.name, self._first_row) from None
             if is_mapping or request.name in self.extra:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineal.common import Array
+from lineal.sources.engine import require_polars
 from lineal.sources.values import as_array, is_instance, is_missing
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def kept_column(values: object, name: str) -> pl.Series:
     """From any library. A value of a type that no file can hold becomes its text."""
     import polars as pl
 
+    require_polars()
     if is_instance(values, "pandas", "Series"):
         return _from_pandas(values)
     if isinstance(values, pl.Series):

@@ -14,7 +14,8 @@ import numpy as np
 from lineal.common import FilePath
 from lineal.errors import DataError
 from lineal.sources.chain import ChainSource
-from lineal.sources.csv.options import CsvOptions
+from lineal.sources.csv.options import CsvOptions, listed_gaps
+from lineal.sources.csv.reader import CsvSource
 from lineal.sources.frames import TableSource, is_table
 from lineal.sources.parquet import ParquetSource
 from lineal.sources.queries import ArrowStream, DatasetSource, LazySource
@@ -22,7 +23,7 @@ from lineal.sources.source import Source
 from lineal.sources.values import is_instance, is_sparse
 from lineal.text import quote
 
-_FILE_NAME = re.compile(r"\.(?:csv|tsv|txt|gz|parquet|pq)$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.(?:csv|tsv|txt|gz|zst|parquet|pq)$", re.IGNORECASE)
 
 
 def is_source(data: object) -> bool:
@@ -108,11 +109,13 @@ def csv(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
-    na: str | Iterable[str] | None = None,
+    na: str | float | Iterable[str | float] | None = None,
     skip: int | None = None,
     *,
     date_format: str | None = None,
     names: Iterable[str] | None = None,
+    header: bool | None = None,
+    rows: int | None = None,
 ) -> Source:
     """A CSV file, a glob of them, an open file or "-" for standard input, to pass as data.
 
@@ -123,19 +126,25 @@ def csv(
     path : str, path-like or file
         What to read. A Parquet file or a folder of them is recognised, and takes no options.
     separator : str, optional
-        The one character between fields.
+        The one character between fields. A space stands for any run of spaces and tabs.
     decimal : {".", ","}, optional
         The decimal mark.
     encoding : str, optional
         The name of the text encoding.
-    na : str or list of str, optional
-        Further spellings of a missing value.
+    na : str, number or list of those, optional
+        Further spellings of a missing value. Numbers match by value.
     skip : int, optional
         The number of lines above the header.
     date_format : str, optional
-        A `strptime` format, for dates that are not in ISO form.
+        A `strptime` format, for dates whose form is unusual or in doubt.
     names : list of str, optional
-        Column names that replace those in the header.
+        The names of the columns. They replace the header's, and a first row that looks like
+        data is then kept as data.
+    header : bool, optional
+        Whether the first row names the columns. If not, and without `names`, they are called
+        `x0`, `x1` and so on.
+    rows : int, optional
+        Read only so many rows of each file, and nothing that follows them.
 
     Returns
     -------
@@ -149,10 +158,10 @@ def csv(
     >>> lineal.ols("price ~ size", lineal.csv(text, na="k.A."), missing="drop").n
     2
     """
-    from lineal.sources.csv.reader import CsvSource
-
     listed = None if names is None else tuple(names)
-    options = CsvOptions(separator, decimal, encoding, na, skip, date_format, listed).checked()
+    options = CsvOptions(
+        separator, decimal, encoding, listed_gaps(na), skip, date_format, listed, header, rows
+    ).checked()
     if not isinstance(path, str | os.PathLike):
         return CsvSource(path, options)
     if (name := os.fspath(path)) == "-":

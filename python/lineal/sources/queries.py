@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from lineal.common import Frame, lazy
 from lineal.errors import DataError
 from lineal.sources.batch import Batch, Request, located
+from lineal.sources.engine import require_polars
 from lineal.sources.frames import TableSource, without_row_labels
+from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source, numbered
 
 if TYPE_CHECKING:
@@ -40,22 +42,29 @@ class _StreamedSource(Source):
     def _known(self) -> set[str]:
         return set(self._all_names)
 
+    @lazy
+    def _schema(self) -> Schema:
+        return Schema()
+
     def names(self) -> list[str]:
         return without_row_labels(self._all_names, self._pandas_metadata)
 
     def find(self, name: str) -> str | None:
         return name if name in self._known else None
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        return numbered(self._read(requests))
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
+        return numbered(self._read(requests, reading.schema or self._schema))
 
-    def _read(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def _read(self, requests: Sequence[Request], schema: Schema) -> Iterator[Batch]:
         names = list(dict.fromkeys(request.name for request in requests)) or self._all_names[:1]
         if absent := set(names).difference(self._known):
             raise MissingColumn(min(absent), self._all_names)
         done = 0
         for table in self._tables(names, max(4096, _VALUES_PER_BATCH // (len(names) + 4))):
-            batch = located(TableSource(table, first_row=done).batch(requests), done, self._where)
+            batch = TableSource(table, first_row=done).batch(requests, schema)
+            located(batch, done, self._where)
             done += batch.count
             batch.fraction = done / self._total if self._total else None
             yield batch
@@ -76,6 +85,7 @@ class PolarsSource(_StreamedSource):
     def _reporting(self) -> Iterator[None]:
         import polars as pl
 
+        require_polars()
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -143,6 +153,7 @@ class ArrowStream:
         if importlib.util.find_spec("pyarrow") is None:  # Polars can only take all of it at once
             import polars as pl
 
+            require_polars()
             yield pl.DataFrame(self._stream)  # type: ignore[arg-type]
             return
         import pyarrow as pa

@@ -8,6 +8,7 @@ from lineal.common import FilePath, Frame, T, merge_all
 from lineal.errors import DataError, Hint
 from lineal.sources.batch import Batch, Request
 from lineal.sources.progress import with_progress
+from lineal.sources.reading import PLAIN_READING, Reading
 from lineal.text import quote, quote_all
 
 if TYPE_CHECKING:
@@ -52,15 +53,21 @@ class Source:
         """The paths or descriptors that it reads. None if they cannot be known."""
         return [] if self.in_memory else None
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
         """At least one batch, even if it is empty."""
         raise NotImplementedError
 
+    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
+        """For each text file that can be read again, a column's distinct cells, part by part."""
+        return iter(())
+
     def batches_with_progress(
-        self, requests: Sequence[Request], progress: bool | None
+        self, requests: Sequence[Request], progress: bool | None, reading: Reading
     ) -> Iterator[Batch]:
         """The same batches, under a progress bar unless the rows are in memory."""
-        batches = self.batches(requests)
+        batches = self.batches(requests, reading)
         return batches if self.in_memory else with_progress(batches, progress)
 
     def reduce(
@@ -70,12 +77,13 @@ class Source:
         merge: Callable[[T, T], T],
         progress: bool | None = None,
         needs_start: bool = False,
+        reading: Reading = PLAIN_READING,
     ) -> T:
         """Apply `step` to each batch, and merge the results in order.
 
         `needs_start` says that `step` uses `Batch.start`, which partitions must be counted for.
         """
-        batches = self.batches_with_progress(requests, progress)
+        batches = self.batches_with_progress(requests, progress, reading)
         return merge_all(merge, (step(batch) for batch in batches))
 
     def require_repeatable(self, work: str) -> None:
@@ -95,7 +103,7 @@ class NoRows(Source):
     def files(self) -> list[str | int]:
         return []
 
-    def batches(self, requests: Sequence[Request]) -> NoReturn:
+    def batches(self, requests: Sequence[Request], reading: Reading = PLAIN_READING) -> NoReturn:
         self.require_repeatable("this model")
 
     def require_repeatable(self, work: str) -> NoReturn:

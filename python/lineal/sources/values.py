@@ -7,20 +7,22 @@ import math
 import numbers
 import re
 import sys
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Array, Sparse
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Order, Role
+from lineal.sources.text.spelling import core_spelling
 from lineal.text import quote
 
 if TYPE_CHECKING:
     import polars as pl
 
-ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|[-+]\d\d:?\d\d)?)?"
 _EPOCH = datetime.datetime(1970, 1, 1)
 _DAY = datetime.timedelta(days=1)
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(?:Z|[-+][\d:]+)?")
@@ -104,10 +106,10 @@ def _plain_number(value: "float | np.floating[Any] | decimal.Decimal") -> object
 
 
 def label_of(value: object) -> str:
-    """One spelling per level, so that 2 and 2.0 are the same."""
+    """One spelling per level, so that 2 and 2.0 are the same, as are both encodings of é."""
     if isinstance(value, str):
         if value[4:5] != "-" or not _TIMESTAMP.fullmatch(value):
-            return str(value)
+            return unicodedata.normalize("NFC", str(value))
         with contextlib.suppress(ValueError):
             value = datetime.datetime.fromisoformat(value)
     value = plain_value(value)
@@ -133,12 +135,8 @@ def canonical_label(label: str) -> str:
 def number_of(value: object) -> float | None:
     """A number as itself, a date as days since 1970, and anything else as None."""
     if isinstance(value, str):
-        if not re.fullmatch(ISO_DATE, value):
-            return None
-        try:
-            value = datetime.datetime.fromisoformat(value)
-        except ValueError:
-            return None
+        (number,), _ = _core.read_texts([value.encode(errors="replace")], core_spelling("date"))
+        return None if math.isnan(number) else float(number)
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(days(np.asarray(value)))
     if isinstance(value, numbers.Real | decimal.Decimal | np.bool_):
@@ -167,8 +165,9 @@ def make_labels(codes: Array, values: Sequence[object], order: Order | None = No
     """Labels from codes into distinct values, some of which may share a spelling or be missing."""
     codes = codes.astype(np.int32, copy=False)
     kinds = set(map(type, values))
-    if kinds <= {str} and not any(value[4:5] == "-" for value in cast(list[str], values)):
-        return Labels(codes, cast(list[str], list(values)), order or "text")
+    if kinds <= {str} or kinds == {str, type(None)}:
+        if (labels := _plain_labels(codes, cast(list[str | None], values), order)) is not None:
+            return labels
     if kinds == {int}:
         return Labels(codes, list(map(str, values)), order or "number", values)
     values = [None if is_missing(value) else plain_value(value) for value in values]
@@ -181,6 +180,20 @@ def make_labels(codes: Array, values: Sequence[object], order: Order | None = No
     order = order or ("number" if is_numeric else "text")
     originals = {code: value for code, value in zip(new, values) if code >= 0}
     return Labels(Labels(codes, [], order).recoded(new), list(known), order, [*originals.values()])
+
+
+def _plain_labels(codes: Array, texts: Sequence[str | None], order: Order | None) -> Labels | None:
+    """For texts that are all their own labels, which needs no work for each."""
+    names = [text for text in dict.fromkeys(texts) if text is not None]
+    joined = "\n".join(names)
+    if not unicodedata.is_normalized("NFC", joined) or (
+        ":" in joined and _TIMESTAMP.search(joined)
+    ):
+        return None
+    if len(names) < len(texts):
+        code_of: dict[str | None, int] = dict(zip(names, range(len(names))))
+        codes = Labels(codes, [], "text").recoded([code_of.get(text, -1) for text in texts])
+    return Labels(codes, names, order or "text")
 
 
 def as_array(values: object, name: str) -> Array:

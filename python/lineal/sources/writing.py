@@ -15,6 +15,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from lineal.common import FilePath
+from lineal.sources.engine import require_polars
 from lineal.sources.output import atomic_file
 from lineal.text import printable
 
@@ -25,6 +26,7 @@ _SIGNED_NUMBER = r"^[-+][\d.,]*(?:[eE][-+]?\d+)?$"
 
 def write_frames(frames: Iterator[pl.DataFrame], out: FilePath | IO[bytes]) -> None:
     """Write Polars frames as one file, in the format that its name shows."""
+    require_polars()
     if not isinstance(out, str | os.PathLike):
         return _write_csv(frames, out)
     name = os.fspath(out).lower()

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from lineal.errors import FormulaError
 from lineal.formula.functions.arithmetic import Column
 from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Scope
-from lineal.sources.batch import Labels, Role
+from lineal.sources.batch import MISSING_LEVEL, Labels, Role
 from lineal.sources.columns import read_column
 from lineal.sources.values import label_of
-
-MISSING_LEVEL = "<missing>"
 
 
 @dataclass(frozen=True)

@@ -1,74 +1,93 @@
-"""A file's bytes as chunks of UTF-8."""
+"""Bytes as text. Only the first lines, the last ones and the distinct labels are ever decoded."""
 
 import codecs
-import gzip
-import io
-import zlib
-from collections.abc import Iterator
-from typing import IO, Any
+import re
+from collections.abc import Callable, Iterator, Sequence
 
 from lineal.errors import DataError, option
+from lineal.sources.csv.streams import ByteStream
 
-CHUNK_BYTES = 8 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# In these, every ASCII byte is that character, so the core can find fields without decoding.
+_BYTEWISE = ["utf-8", "cp1252", "cp1251"]
+_USUAL = [*_BYTEWISE, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _SAY_WHICH = ". Say what it is with ", option("encoding")
+_EVIDENCE_BYTES = 1 << 16
 
 
-def read_chunks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
-    """The bytes of a buffered binary stream, decompressed if it is gzip."""
-    content = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    try:
-        yield from iter(lambda: content.read(CHUNK_BYTES), b"")
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise DataError(f"{name} is a damaged or truncated gzip file: {error}") from None
+class Decoder:
+    """The encoding of one file. Unless it is given, it is settled where text first needs one."""
+
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self._name, self._encoding = name, encoding
+
+    def bytewise(self, stream: ByteStream) -> ByteStream:
+        """The stream with no byte order mark, and in UTF-8 if the core could not read it."""
+        if b"\0" in (start := stream.peek(4096)) and self._encoding is None:
+            self._encoding = self._detect(start)
+            if self._encoding in _BYTEWISE:
+                raise DataError(f"{self._name} is not a text file. Save a spreadsheet as CSV first")
+        if self._encoding is not None and self._encoding not in _BYTEWISE:
+            stream = ByteStream(self._as_utf8(stream.chunks(), self._encoding))
+            self._encoding = "utf-8"
+        if stream.peek(3) == codecs.BOM_UTF8:
+            stream.read(3)
+            self._encoding = self._encoding or "utf-8"
+        return stream
+
+    def _as_utf8(self, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+        try:
+            yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
+        except UnicodeError as error:
+            raise self._invalid(error, encoding) from None
+
+    def decode(
+        self, cells: Sequence[bytes], context: Callable[[], bytes], errors: str = "strict"
+    ) -> list[str]:
+        """`context` gives the text that the cells are from, which shows more of its encoding."""
+        if self._encoding is None and not b"".join(cells).isascii():
+            self._encoding = self._detect(_foreign_words(context()))
+        encoding = self._encoding or "ascii"
+        try:
+            return [cell.decode(encoding, errors) for cell in cells]
+        except UnicodeError as error:
+            raise self._invalid(error, encoding) from None
+
+    def _detect(self, evidence: bytes) -> str:
+        import chardet
+
+        found = chardet.detect(evidence, include_encodings=_USUAL, compat_names=False)
+        if found["encoding"] is None:
+            problem = f"{self._name} is not text in a usual encoding. Save a spreadsheet as CSV"
+            raise DataError(problem, ", or name the encoding with ", option("encoding"))
+        return found["encoding"]
+
+    def _invalid(self, error: UnicodeError, encoding: str) -> DataError:
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f" near {error.object[max(0, error.start - 30) : error.end + 10]!r}"
+        return DataError(f"{self._name} is not valid {encoding} text{near}", *_SAY_WHICH)
 
 
-def stream_chunks(stream: IO[Any], name: str, encoding: str | None) -> Iterator[bytes]:
-    """An open file, text or binary, as UTF-8."""
-    if isinstance(stream, io.TextIOBase):
-        return (text.encode() for text in iter(lambda: stream.read(CHUNK_BYTES), ""))
-    buffered: Any = stream if hasattr(stream, "peek") else io.BufferedReader(_Borrowed(stream))
-    return as_utf8(read_chunks(buffered, name), name, encoding)
+def _foreign_words(text: bytes) -> bytes:
+    """Each word that is not ASCII, once. Digits and repeats mislead the detector."""
+    first = re.search(rb"[\x80-\xff]", text)
+    start = max(0, first.start() - 100) if first else 0
+    end = text.find(b"\n", start + _EVIDENCE_BYTES) + 1 or len(text)
+    words = dict.fromkeys(re.findall(rb"[A-Za-z\x80-\xff]+", text[start:end]))
+    return b" ".join(word for word in words if not word.isascii())
 
 
-class _Borrowed(io.RawIOBase):
-    """Lets a caller's stream be buffered without being closed afterwards."""
+def with_line_feeds(stream: ByteStream, head_size: int) -> ByteStream:
+    """The same, unless most of its first lines end in a carriage return alone."""
+    head = stream.peek(head_size)
+    if b"\r" not in head or len(re.findall(rb"\r[^\r\n]", head)) <= head.count(b"\n"):
+        return stream
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.readinto = stream.readinto  # type: ignore[method-assign, attr-defined]
+    def translated() -> Iterator[bytes]:
+        had_return = False
+        for chunk in stream.chunks():
+            own = chunk.removeprefix(b"\n") if had_return else chunk
+            had_return = chunk.endswith(b"\r")
+            yield own.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
-    def readable(self) -> bool:
-        return True
-
-
-def as_utf8(chunks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[bytes]:
-    """ASCII passes through, so the encoding is settled where the text first needs one."""
-    decoder = None
-    try:
-        for chunk in chunks:
-            if decoder is None:
-                if encoding is None and chunk.isascii() and b"\0" not in chunk[:64]:
-                    yield chunk
-                    continue
-                encoding = encoding or _detect(chunk, name)
-                decoder = codecs.getincrementaldecoder(encoding)()
-            yield decoder.decode(chunk).encode()
-        if decoder is not None:
-            decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 30) : error.end + 10]
-        problem = f"{name} is not valid {encoding} text near {near!r}"
-        raise DataError(problem, *_SAY_WHICH) from None
-
-
-def _detect(chunk: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # The chunk may end inside a character. Whole code units up to an ASCII byte cannot.
-    end = len(chunk)
-    while end >= CHUNK_BYTES // 2 and (end % 4 or max(chunk[end - 2 : end]) >= 0x80):
-        end -= 1
-    match = from_bytes(chunk[:end], cp_isolation=_ENCODINGS, threshold=1e9).best()
-    if match is None:
-        raise DataError(f"{name} is not text in a usual encoding", *_SAY_WHICH)
-    return match.encoding
+    return ByteStream(translated())

@@ -1,108 +1,116 @@
-"""Finds a file's separator and header from its first lines."""
+"""Finds a file's separator, header and conventions from its first lines."""
 
-import csv
-import io
-import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
 
-from lineal.errors import DataError, option
+from lineal.errors import DataError
+from lineal.sources.csv.header import Header, find_header
 from lineal.sources.csv.options import CsvOptions
-from lineal.sources.csv.spelling import SPACES, decimal_mark_shown, is_number_like, one_group
+from lineal.sources.csv.sample import Record, first_records
+from lineal.sources.text import spelling
+from lineal.sources.text.meaning import Conventions
 
+BLANKS = " "  # as a separator, it stands for any run of spaces and tabs
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also occur inside values
-_SAMPLE_RECORDS = 200
-_SAMPLE_CELLS = 20_000
 
 
 class Layout(NamedTuple):
+    """All that the first lines say."""
+
     separator: str
-    names: list[str]
-    header_line: int  # the last line of the header, counted from 1
-    decimal: str | None  # as the first rows show it
-    point_may_group: bool  # as in a European file where every point is like that in 3.504
+    header: Header
+    lines_above: int  # the rows, not counting those that the user said to skip
+    conventions: Conventions
     sample: list[list[str]]  # the first rows
 
 
-class _Record(NamedTuple):
-    cells: list[str]
-    last_line: int
-
-    def num_filled(self) -> int:
-        return sum(map(bool, self.cells))
-
-    def numbers(self) -> list[bool]:
-        return [is_number_like(cell) for cell in self.cells]
-
-
 def find_layout(head: str, options: CsvOptions, name: str) -> Layout:
-    """`head` is the start of the file, less any lines that the user said to skip."""
-    if "\0" in head[:4096] or head.startswith("PK\x03\x04"):
+    """`head` is the first whole lines of the file, less any that the user said to skip."""
+    if head.startswith("PK\x03\x04"):
         raise DataError(f"{name} is not a text file. Save a spreadsheet as CSV first")
-    hint = re.match(r'"?sep=(.)"?\r?\n', head)  # Excel's own way to say it
-    given = options.separator or (hint[1] if hint and hint[1].isascii() else None)
-    candidates = given or [mark for mark in _SEPARATORS if mark in head] or ","
-    samples = {mark: _first_records(head, mark)[bool(hint) :] for mark in candidates}
+    separator = options.separator
+    if hint := re.match(r'"?sep=(.)"?\r?\n', head):  # Excel's own way to say it
+        head = "\n" + head[hint.end() :]
+        separator = separator or (hint[1] if hint[1].isascii() and hint[1] not in '"\r' else None)
+    separator, records = (separator, first_records(head, separator)) if separator else _split(head)
+    if not records:
+        raise DataError(f"{name} is empty")
+    header = find_header(records, _usual_width(records)[0], options, name)
+    rows = records[header.first_row :][: options.rows]
+    rows = [row for row in rows if len(row.cells) == len(header.names)]
+    lines_above = records[header.first_row - 1].last_line if header.first_row else bool(hint)
+    conventions = _conventions(rows, separator, options)
+    return Layout(separator, header, lines_above, conventions, [row.cells for row in rows])
+
+
+def _split(head: str) -> tuple[str, list[Record]]:
+    """The separator that makes the most records alike, and those records."""
+    samples = {mark: first_records(head, mark) for mark in _SEPARATORS if mark in head}
+    samples = samples or {",": first_records(head, ",")}
     separator = max(samples, key=lambda mark: _regularity(samples[mark]))
     records = samples[separator]
-    if not records:
-        raise DataError(f"{name} is empty, or its first line has a quote that is never closed")
-    header = 0 if options.skip is not None else _find_header(records)
-    names = records[header].cells
-    if options.names is not None and len(options.names) != len(names):
-        problem = f" lists {len(options.names)} columns, but {name} has {len(names)}"
-        raise DataError(option("names"), problem)
-    cells = [cell for record in records[header + 1 :] for cell in record.cells]
-    decimal = decimal_mark_shown(cells)
-    could_group = separator == ";" and any(re.fullmatch(one_group("."), cell) for cell in cells)
-    return Layout(
-        separator,
-        list(options.names or names),
-        records[header].last_line,
-        decimal,
-        decimal is None and could_group,
-        [record.cells for record in records[header + 1 :] if len(record.cells) == len(names)],
-    )
+    if " " in head and not _has_names(records):
+        spaced = first_records(head, BLANKS)
+        if _is_spaced(spaced, records, separator):
+            return BLANKS, spaced
+    return separator, records
 
 
-def _first_records(head: str, separator: str) -> list[_Record]:
-    lines = io.StringIO(head, newline="\n")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    records: list[_Record] = []
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip(SPACES) for cell in cells]):
-                records.append(_Record(cells, reader.line_num))
-            if len(records) >= min(_SAMPLE_RECORDS, 20 + _SAMPLE_CELLS // (len(cells) + 1)):
-                break
-    except csv.Error:
-        pass  # the full read reports it, with its line
-    return records
+def _usual_width(records: list[Record]) -> tuple[int, int]:
+    """The commonest number of fields, titles and notes aside, and how many records have it."""
+    widths = [len(record.cells) for record in records]
+    places = [place for place, width in enumerate(widths) if width > 1]
+    if len(places) > 2:
+        widths = widths[places[0] : places[-1] + 1]
+    return max(Counter(widths).items(), key=lambda item: item[::-1], default=(1, 0))
 
 
-def _usual_width(records: list[_Record]) -> tuple[int, int]:
-    widths = Counter(len(record.cells) for record in records)
-    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-
-
-def _regularity(records: list[_Record]) -> float:
-    if _usual_width(records)[0] > 1:
-        return _usual_width(records)[1] / len(records)
+def _regularity(records: list[Record]) -> float:
+    width, count = _usual_width(records)
+    if width > 1:
+        return count / len(records)
     return -1 + sum(len(record.cells) > 1 for record in records[:1]) / 2
 
 
-def _find_header(records: list[_Record]) -> int:
-    """The first full-width record, unless that or something above it looks like data."""
+def _has_names(records: list[Record]) -> bool:
+    """Whether the first record of a table with several columns has no number in it."""
     width = _usual_width(records)[0]
-    for number, (record, following) in enumerate(itertools.pairwise(records)):
-        is_full = len(record.cells) == width and 2 * record.num_filled() > width
-        numbers = record.numbers()
-        if any(numbers) and (numbers == following.numbers() if is_full else sum(numbers) > 1):
-            break
-        if is_full and (width > 1 or record.num_filled() == following.num_filled()):
-            # A numbered first row would be lost if it were mistaken for the header.
-            if number > 0 and any(numbers) and len(records[number - 1].cells) == width:
-                break
-            return number
-    return next((i for i, record in enumerate(records[:20]) if record.num_filled() > 1), 0)
+    full = [record for record in records if len(record.cells) == width]
+    return width > 1 and not any(full[0].values())
+
+
+def _is_spaced(spaced: list[Record], rivals: list[Record], rival: str) -> bool:
+    """Whether runs of blanks part the fields, and not the `rival` that made the other records."""
+    width, count = _usual_width(spaced)
+    rival_width, rival_count = _usual_width(rivals)
+    if width < 2 or (rival_width > 1 and count < rival_count):
+        return False
+    row = [record for record in spaced if len(record.cells) == width][count // 2]
+    rival_row = [record for record in rivals if len(record.cells) == rival_width][rival_count // 2]
+    if any(cell.startswith(rival) or cell.endswith(rival) for cell in row.cells):
+        return False
+    if rival_width == 1:
+        # One column may hold 1 234, or a date and a time. Then its header is no wider than it.
+        is_value = any(rival_row.values()) and not any(rivals[0].values())
+        is_alone = is_value and len(spaced[0].cells) != width
+        return any(row.values()) and 2 * count > len(spaced) and not is_alone
+    return sum(row.values()) + (count > rival_count) > sum(rival_row.values())
+
+
+def _conventions(rows: list[Record], separator: str, options: CsvOptions) -> Conventions:
+    cells = [cell for row in rows for cell in row.cells]
+    text = "\n".join(cells)
+    shown, is_european = None, separator == ";"
+    if "," in text or is_european:
+        shown = spelling.decimal_mark_shown(cells)
+    elif re.search(r"\.\d", text):
+        shown = "."
+    return Conventions(
+        decimal=options.decimal,
+        shown_decimal=shown,
+        points_may_group=is_european,
+        quotes_only_text=any(row.num_quoted < len(row.filled()) for row in rows),
+        na=options.na,
+        date_format=options.date_format,
+    )

@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from lineal.errors import bad_argument, check_choice, check_whole
 
 
@@ -13,10 +15,12 @@ class CsvOptions(NamedTuple):
     separator: str | None
     decimal: str | None
     encoding: str | None
-    na: Iterable[str] | None
+    na: tuple[str, ...]
     skip: int | None
     date_format: str | None
     names: tuple[str, ...] | None
+    header: bool | None
+    rows: int | None
 
     def checked(self) -> "CsvOptions":
         """The same, each in its one spelling, or an error."""
@@ -25,13 +29,23 @@ class CsvOptions(NamedTuple):
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
                 raise bad_argument("separator", "one ASCII character", separator)
         check_choice("decimal", self.decimal, (".", ",", None))
+        # pandas' header=0 means the opposite of False.
+        if self.header is not None and not isinstance(self.header, bool | np.bool_):
+            raise bad_argument("header", "True or False", self.header)
         if (encoding := self.encoding) is not None:
             try:
                 b"\0\0\0\0".decode(encoding)
             except (LookupError, UnicodeError):
                 raise ValueError(f"encoding {encoding!r} is not known") from None
             encoding = codecs.lookup(encoding).name
-        spellings = [self.na] if isinstance(self.na, str | int | float) else self.na
-        na = None if spellings is None else tuple(str(value).strip() for value in spellings)
         skip = None if self.skip is None else check_whole("skip", self.skip, 0)
-        return self._replace(separator=separator, encoding=encoding, na=na, skip=skip)
+        rows = None if self.rows is None else check_whole("rows", self.rows, 0)
+        return self._replace(separator=separator, encoding=encoding, skip=skip, rows=rows)
+
+
+def listed_gaps(na: str | float | Iterable[str | float] | None) -> tuple[str, ...]:
+    """One spelling of missing or several, as text."""
+    if na is None:
+        return ()
+    spellings = na if isinstance(na, Iterable) and not isinstance(na, str) else [na]
+    return tuple(str(own).strip() for own in spellings) or ("",)

@@ -1,179 +1,78 @@
-"""A CSV file or stream as a source. Polars parses; lineal decides the types and checks the rows."""
+"""A CSV file or stream as a source."""
 
 import contextlib
-import io
-import itertools
+import functools
 import os
-import sys
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
-import polars as pl
+import numpy as np
 
-from lineal.common import lazy
+from lineal.common import Array, lazy
 from lineal.errors import DataError, option
-from lineal.sources.batch import Batch, Request
-from lineal.sources.csv.cells import ColumnParser
-from lineal.sources.csv.decoding import stream_chunks
-from lineal.sources.csv.layout import Layout, find_layout
+from lineal.sources.batch import Batch, Labels, Request
+from lineal.sources.csv.blocks import Block, CsvFile
+from lineal.sources.csv.columns import Column, Parsed, cells_of, parse
+from lineal.sources.csv.header import Header, header_option
 from lineal.sources.csv.options import CsvOptions
-from lineal.sources.csv.records import MAX_RECORD_BYTES, RecordBlock, record_blocks
+from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source, numbered
 from lineal.text import quote
-
-_BLOCKS_IN_FLIGHT = 3
-_HEAD_BYTES = 1 << 16
-
-
-class _OpenFile:
-    """One reading of a file: its layout, and then its records."""
-
-    def __init__(self, file: str | IO[Any], name: str, options: CsvOptions) -> None:
-        self._name = name
-        self._closer = contextlib.ExitStack()
-        self._size = os.path.getsize(file) if isinstance(file, str) else 0
-        if isinstance(file, str):
-            file = self._closer.enter_context(open(file, "rb"))  # noqa: SIM115
-        self._file = file.buffer if file is sys.stdin and hasattr(file, "buffer") else file
-        try:
-            self._chunks = stream_chunks(self._file, name, options.encoding)
-            self._read_layout(options)
-        except BaseException:
-            self.close()
-            raise
-
-    def close(self) -> None:
-        self._closer.close()
-
-    __del__ = close
-
-    def _read_layout(self, options: CsvOptions) -> None:
-        first = next(self._chunks, b"").removeprefix("\ufeff".encode())
-        self._chunks = itertools.chain([first], self._chunks)
-        if b"\n" not in first[:_HEAD_BYTES] and b"\r" in first[: _HEAD_BYTES - 1]:
-            self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
-        self._skip_lines(options.skip or 0)
-        head = next(self._chunks, b"")
-        self._chunks = itertools.chain([head], self._chunks)
-        # Enough for a few lines, however wide they are.
-        size = max(_HEAD_BYTES, 8 * head.find(b"\n"))
-        if b"\n" not in head and len(head) >= MAX_RECORD_BYTES // 2:
-            raise DataError(f"the first line of {self._name} is longer than the limit of 8 MB")
-        if len(head) > size:
-            head = head[: head.rfind(b"\n", 0, size) + 1 or None]
-        self.layout = find_layout(head.decode(errors="replace"), options, self._name)
-        self._skip_lines(self.layout.header_line)
-        self.header_line = (options.skip or 0) + self.layout.header_line
-
-    def _skip_lines(self, count: int) -> None:
-        while count and (chunk := next(self._chunks, None)) is not None:
-            lines = io.BytesIO(chunk)
-            while count and lines.readline().endswith(b"\n"):
-                count -= 1
-            if not count:
-                self._chunks = itertools.chain([lines.read()], self._chunks)
-
-    def blocks(self) -> Iterator[RecordBlock]:
-        separator, names = self.layout.separator, self.layout.names
-        return record_blocks(self._chunks, separator, len(names), self.header_line + 1, self._name)
-
-    def fraction_read(self) -> float | None:
-        return self._file.tell() / self._size if self._size else None
-
-
-class _BlockParser:
-    def __init__(self, layout: Layout, fields: dict[Request, int], options: CsvOptions) -> None:
-        self._layout = layout
-        self._fields = fields
-        marks = layout.decimal, layout.point_may_group
-        self._parsers = {request: ColumnParser(*request, *marks, options) for request in fields}
-        for request, parser in self._parsers.items():
-            parser.settle_kind(row[fields[request]] for row in layout.sample)
-        self._failures = 0
-
-    def is_settled(self) -> bool:
-        return all(parser.kind for parser in self._parsers.values())
-
-    def parse(self, block: RecordBlock) -> Batch:
-        text = block.filled_records()
-        gaps = {request: parser.direct_gap(text) for request, parser in self._parsers.items()}
-        as_text = {self._fields[request] for request, gap in gaps.items() if gap is None}
-        direct = {self._fields[r]: gap for r, gap in gaps.items() if self._fields[r] not in as_text}
-        try:
-            frame = self._read(text, direct if self._failures < 8 else {}, block)
-        except DataError:
-            self._failures += 1
-            frame = self._read(text, {}, block)
-        columns = {}
-        for request, parser in self._parsers.items():
-            cells = frame[str(self._fields[request])]
-            is_parsed = cells.dtype == pl.Float64
-            columns[request] = cells.to_numpy() if is_parsed else parser.parse(cells, block.locate)
-        return Batch(columns, block.count, block.locate)
-
-    def empty(self) -> Batch:
-        cells = pl.Series(dtype=pl.String)
-        return Batch({request: p.parse(cells, str) for request, p in self._parsers.items()}, 0)
-
-    def _read(
-        self, text: bytes, numeric: Mapping[int, str | None], block: RecordBlock
-    ) -> pl.DataFrame:
-        """`numeric` maps the fields that Polars should parse to their spelling of missing."""
-        if not self._fields:
-            return pl.DataFrame()
-        fields = range(len(self._layout.names))
-        has_comma = any(parser.decimal == "," for parser in self._parsers.values())
-        try:
-            frame = pl.read_csv(
-                text,
-                has_header=False,
-                separator=self._layout.separator,
-                schema={str(j): pl.Float64 if j in numeric else pl.String for j in fields},
-                columns=sorted(set(self._fields.values())),
-                null_values={str(j): gap for j, gap in numeric.items() if gap} or None,
-                decimal_comma=has_comma and bool(numeric),
-            )
-        except (pl.exceptions.PolarsError, OSError) as error:
-            reason = str(error).splitlines()[0]
-            raise DataError(f"cannot read the rows from {block.locate(0)}: {reason}") from None
-        if len(frame) != block.count:
-            raise DataError(f"the quotes or line ends after {block.locate(0)} are inconsistent")
-        return frame
+from lineal.threads import overlapped
 
 
 class CsvSource(Source):
+    """The core finds and converts the cells. What they mean is settled here, once."""
+
     def __init__(self, file: str | IO[Any], options: CsvOptions) -> None:
         self.path = os.path.abspath(file) if isinstance(file, str) else file
         self._name = quote(os.path.basename(file)) if isinstance(file, str) else "the input"
         self._options = options
         self.is_repeatable = isinstance(file, str) and os.path.isfile(file)
-        self._unread: list[_OpenFile] = []
+        self._unread: list[CsvFile] = []
+        self._schema = Schema()
 
-    def _open(self) -> _OpenFile:
-        return _OpenFile(self.path, self._name, self._options)
+    def _open(self) -> CsvFile:
+        return CsvFile(self.path, self._name, self._options)
 
     @lazy
-    def _header(self) -> list[str]:
+    def _header(self) -> Header:
         opened = self._open()
-        if not self.is_repeatable:
+        if self.is_repeatable:
+            opened.close()
+        else:
             self._unread.append(opened)
-        return opened.layout.names
+        return opened.layout.header
 
     def names(self) -> list[str]:
         # A column with no name holds the row labels that pandas and R write.
-        return [name for name in self._header if name]
+        return [name for name in self._header.names if name]
 
     @lazy
     def _known(self) -> set[str]:
-        return set(self._header)
+        return set(self._header.names)
 
     def find(self, name: str) -> str | None:
         if name in self._known:
             return name
-        fields = _fields_called(name, self._header)
-        return self._header[fields[0]] if fields else None
+        fields = _fields_called(name, self._header.names)
+        if not fields and self._header.looks_like_data:
+            raise self._lacks_header(f"there is no column {quote(name)}, and")
+        return self._header.names[fields[0]] if fields else None
+
+    def _lacks_header(self, lead: str) -> DataError:
+        return DataError(
+            f"{lead} the first row of {self._name} looks like data. If it has no header, name the "
+            "columns with ",
+            *(
+                option("names"),
+                ", or pass ",
+                header_option(False),
+                " to call them x0, x1 and so on",
+            ),
+            *(". If that row is the header, pass ", header_option(True)),
+        )
 
     def files(self) -> list[str | int]:
         if isinstance(self.path, str):
@@ -182,60 +81,101 @@ class CsvSource(Source):
             return [self.path.fileno()]
         return []
 
-    def batches(self, requests: Sequence[Request]) -> Iterator[Batch]:
+    def batches(
+        self, requests: Sequence[Request], reading: Reading = PLAIN_READING
+    ) -> Iterator[Batch]:
         if not self.is_repeatable and not (self._header and self._unread):
             self.require_repeatable("this")
-        return numbered(self._read(requests))
+        return numbered(self._read(requests, reading))
 
-    def _read(self, requests: Sequence[Request]) -> Iterator[Batch]:
-        opened = self._unread.pop() if self._unread else self._open()
-        with contextlib.closing(opened), ThreadPoolExecutor(_BLOCKS_IN_FLIGHT) as pool:
-            field_of = self._field_finder(opened)
-            fields = {request: field_of(request.name) for request in requests}
-            parser = _BlockParser(opened.layout, fields, self._options)
-            waiting: deque[tuple[Future[Batch], float | None]] = deque()
+    def _read(self, requests: Sequence[Request], reading: Reading) -> Iterator[Batch]:
+        file = self._unread.pop() if self._unread else self._open()
+        schema = reading.schema or self._schema
+        with contextlib.closing(file):
+            # To name a column by the first row is to say that it is the header.
+            if file.layout.header.looks_like_data and reading.doubts is not None:
+                raise self._lacks_header("all the columns are wanted, but")
+            columns = []
+            for request, field in zip(requests, self._fields(file, [name for name, _ in requests])):
+                meaning = schema.meaning(request.name)
+                survey = functools.partial(schema.survey or self.survey, request.name)
+                columns.append(Column(request, field, file, reading, meaning, survey))
+            blocks = file.blocks(len(columns), reading.threads, allows_total=reading.is_per_row)
+            jobs = (
+                (functools.partial(parse, block, {c: c.spelling() for c in columns}), block.is_last)
+                for block in blocks
+            )
+            # With one column, an empty line is how a missing value is written.
+            keeps_empty = reading.is_per_row or len(file.layout.header.names) == 1
+            with contextlib.closing(overlapped(jobs, reading.threads)) as results:
+                for parsed in results:
+                    yield _batch(parsed, columns, keeps_empty)
 
-            def oldest() -> Batch:
-                future, fraction = waiting.popleft()
-                batch = future.result()
-                batch.fraction = fraction
-                return batch
+    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
+        if self.is_repeatable:
+            yield self._distinct_cells(name)
 
-            is_empty = True
-            for block in opened.blocks():
-                is_empty = False
-                waiting.append((pool.submit(parser.parse, block), opened.fraction_read()))
-                # Blocks overlap only once no column's kind still depends on their order.
-                while len(waiting) > (_BLOCKS_IN_FLIGHT if parser.is_settled() else 0):
-                    yield oldest()
-            while waiting:
-                yield oldest()
-            if is_empty:
-                yield parser.empty()
+    def _distinct_cells(self, name: str) -> Iterator[Sequence[str]]:
+        with contextlib.closing(self._open()) as file:
+            (field,) = self._fields(file, [name])
+            for block in file.blocks(1, 0, allows_total=True):
+                yield cells_of(block, field, file).texts
 
-    def _field_finder(self, opened: _OpenFile) -> Callable[[str], int]:
-        header = opened.layout.names
+    def _fields(self, file: CsvFile, names: Sequence[str]) -> Iterator[int]:
+        header = file.layout.header.names
         unique = {name: j for j, name in enumerate(header)}
-
-        def field_of(name: str) -> int:
-            if name in unique and len(unique) == len(header):
-                return unique[name]
-            fields = _fields_called(name, header)
+        repeated = {name for j, name in enumerate(header) if unique[name] != j}
+        for name in names:
+            is_plain = name in unique and name not in repeated
+            fields = [unique[name]] if is_plain else _fields_called(name, header)
+            if not fields and file.layout.header.looks_like_data:
+                raise self._lacks_header(f"there is no column {quote(name)}, and")
             if not fields:
                 raise MissingColumn(name, header)
             if len(fields) > 1:
                 raise DataError(
                     f"columns {fields[0] + 1} and {fields[1] + 1} are both called {quote(name)} at "
-                    f"line {opened.header_line} of {self._name}. Rename one, or list every "
+                    f"line {file.lines_above} of {self._name}. Rename one, or list every "
                     "column's name with ",
                     option("names"),
                 )
-            return fields[0]
-
-        return field_of
+            yield fields[0]
 
 
 def _fields_called(name: str, header: list[str]) -> list[int]:
-    """The fields with this name, or failing that with this name in another letter case."""
+    """The fields with this name, or failing that with it in another letter case or composition."""
+
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFC", text).casefold()
+
     exact = [j for j, known in enumerate(header) if known == name]
-    return exact or [j for j, known in enumerate(header) if known.casefold() == name.casefold()]
+    return exact or [j for j, known in enumerate(header) if folded(known) == folded(name)]
+
+
+def _batch(parsed: Parsed, columns: list[Column], keeps_empty: bool) -> Batch:
+    block = parsed.block
+    values = {column.request: column.finish(parsed) for column in columns}
+    batch = Batch(values, block.records.num_rows, block.lines.locate, fraction=block.fraction)
+    if keeps_empty and len(places := block.records.empty_records()):
+        return _with_gaps(batch, places, block)
+    return batch
+
+
+def _with_gaps(batch: Batch, places: Array, block: Block) -> Batch:
+    """With a row of missing values before each of some rows."""
+    rows, lines = np.insert(np.arange(batch.count), places, -1), block.lines
+
+    def padded(values: Any) -> Any:
+        if isinstance(values, Labels):
+            return Labels(np.insert(values.codes, places, -1), values.names, values.order)
+        if isinstance(values, np.ndarray):
+            return np.insert(values, places, np.nan)
+        return values.extend_constant(None, 1).gather(rows)
+
+    def locate(row: int) -> str:
+        earlier = np.flatnonzero(rows[: row + 1] >= 0)
+        line = lines.of(rows[earlier[-1]]) - earlier[-1] if len(earlier) else lines.first_line
+        return f"line {line + row} of {lines.name}"
+
+    columns = {request: padded(values) for request, values in batch.columns.items()}
+    return Batch(columns, len(rows), locate, fraction=batch.fraction)

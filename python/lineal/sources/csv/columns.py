@@ -1,0 +1,193 @@
+"""Reads the requested columns of one file, block after block."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array
+from lineal.errors import DataError
+from lineal.sources.batch import Labels, Request
+from lineal.sources.csv.blocks import Block, CsvFile, rows_option
+from lineal.sources.csv.sample import all_records
+from lineal.sources.reading import Reading
+from lineal.sources.text import spelling
+from lineal.sources.text.labels import LabelReader
+from lineal.sources.text.meaning import BadCell, Cells, Meaning, Survey, evidence
+from lineal.sources.text.numbers import NumberReader
+from lineal.text import quote
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FEW_LABELS = 20
+
+Coded = tuple[Array, list[bytes], Array]  # a field's codes, distinct texts, and which are quoted
+
+
+class Parsed(NamedTuple):
+    """What the core has made of a block, by column."""
+
+    block: Block
+    values: dict["Column", tuple[Array, Array | None]]  # with the rows that it left unread
+    coded: dict["Column", Coded]
+
+
+class Column:
+    """One request, and the field that serves it."""
+
+    def __init__(
+        self,
+        request: Request,
+        field: int,
+        file: CsvFile,
+        reading: Reading,
+        meaning: Meaning,
+        survey: Survey,
+    ) -> None:
+        self.request, self.field, self._file, self._survey = request, field, file, survey
+        name, conventions = request.name, file.layout.conventions
+        self._meaning = meaning
+        if meaning.kind is None and request.role != "raw":
+            meaning.settle([row[field] for row in file.layout.sample], conventions)
+        written = name if name.isidentifier() else f"`{name}`"
+        way_out = f"; if the column is a category, write C({written})" * (request.role == "auto")
+        self._numbers = NumberReader(meaning, conventions, survey, way_out)
+        self._levels = reading.levels.get(name) if request.role == "label" else None
+        doubts = None if reading.doubts is None else reading.doubts.setdefault(name, set())
+        self._labels = LabelReader(meaning, conventions, survey, self._levels, doubts)
+        self._labels_met: dict[str, None] = {}
+
+    def spelling(self) -> _core.Spelling | None:
+        """How the core is to read it, unless as labels."""
+        role, kind = self.request.role, self._meaning.kind
+        if role == "number" or (role == "auto" and kind not in (None, "text")):
+            return self._numbers.spelling() if kind != "truth" else None
+        return None
+
+    def finish(self, parsed: Parsed) -> Any:
+        """The column's array or labels, once all that the core left open is settled."""
+        block, role = parsed.block, self.request.role
+        if role == "raw":
+            return self._raw(block)
+        values, unread = parsed.values.get(self, (None, None))
+        if values is not None and unread is None:
+            return values
+        cells = cells_of(block, self.field, self._file, parsed.coded.get(self))
+        try:
+            return (
+                self._from_cells(cells) if unread is None else self._filled(values, unread, cells)
+            )
+        except BadCell as error:
+            raise self._located(error, block, cells) from None
+
+    def _filled(self, values: Any, unread: Array, cells: Cells) -> Array:
+        codes, places = np.unique(cells.codes[unread], return_inverse=True)
+        texts = [cells.texts[code] for code in codes.tolist()]
+        values[unread] = self._numbers.read(texts, lambda: cells.texts)[places]
+        return values
+
+    def _from_cells(self, cells: Cells) -> Array | Labels:
+        meaning, role = self._meaning, self.request.role
+        if self._levels is not None:
+            return self._labels.read(cells)
+        if meaning.kind is None and role != "number":
+            self._settle_kind(cells)
+        if role == "label" or (role == "auto" and meaning.kind == "text"):
+            self._refuse_late_numbers(cells.texts)
+            return self._labels.read(cells)
+        if role == "auto" and meaning.kind is None and _words(meaning.early_cells):
+            return self._labels.read(cells)
+        return self._numbers.read(cells.texts, lambda: cells.texts).take(cells.codes)
+
+    def _settle_kind(self, cells: Cells) -> None:
+        """For a column whose first rows are all gaps, or words such as `none` that may be."""
+        meaning, conventions = self._meaning, self._file.layout.conventions
+        unclear = set(cells.texts).difference(conventions.na, [""])
+        if unclear <= meaning.early_cells:
+            return
+        for texts in evidence(cells.texts, self._survey):
+            meaning.settle(texts, conventions)
+            if meaning.kind is not None:
+                break
+        else:
+            meaning.early_cells |= unclear
+        # A stream cannot be looked through, so its earlier cells may prove to have been misread.
+        early, words = meaning.early_cells, _words(meaning.early_cells)
+        misread = early - words if meaning.kind == "text" else words
+        if meaning.kind is not None and misread:
+            error = DataError(
+                f"column {quote(self.request.name)} of {self._file.name} starts with so many "
+                f"{quote(min(misread))} that they were read before its kind was known. If that "
+                "means missing, pass ",
+                *(conventions.na_option(min(misread)), "; if not, read it from a file"),
+            )
+            error.column = self.request.name
+            raise error
+
+    def _refuse_late_numbers(self, texts: Sequence[str]) -> None:
+        """A column of numbers that starts with a word would otherwise become a category."""
+        met = self._labels_met
+        if self.request.role != "auto" or len(met) > 10 * _FEW_LABELS:
+            return
+        count = len(met)
+        met.update(dict.fromkeys(texts[: 12 * _FEW_LABELS]))
+        if len(met) > max(count, _FEW_LABELS):
+            labels = [text for text in met if not spelling.is_gap(text)]
+            if spelling.kind_of(labels) == "number":
+                word = next((text for text in labels if not spelling.is_value(text)), labels[0])
+                raise BadCell(word, *self._numbers.not_a("number", word))
+
+    def _located(self, error: BadCell, block: Block, cells: Cells) -> DataError:
+        if error.text in cells.texts:
+            row = cells.first_row(error.text)
+            place, ending = f"at {block.lines.locate(row)}", self._ending(block, row)
+        else:
+            place, ending = f"above {block.lines.locate(0)}", []
+        subject = f"column {quote(self.request.name)} has {quote(error.text)} {place}, "
+        located = DataError(subject, error.problem, *ending)
+        located.column = self.request.name
+        return located
+
+    def _ending(self, block: Block, row: int) -> list[Any]:
+        """The way out, if this row may be the header of a second table, or a note."""
+        text = bytes(block.text[block.records.start_of(row) : block.records.start_of(row + 1)])
+        found = all_records(text.decode(errors="replace"), self._file.layout.separator, 1)
+        is_apart = row > 0 and block.lines.of(row) > block.lines.of(row - 1) + 1
+        if block.first_row + row == 0 or (found and any(found[0].values()) and not is_apart):
+            return []
+        return [". If the table ends above that line, pass ", rows_option(block.first_row + row)]
+
+    def _raw(self, block: Block) -> "pl.Series":
+        """Untouched, for a file that Polars writes."""
+        import polars as pl
+
+        (joined,) = self._file.decoder.decode(
+            [block.records.joined_texts(self.field)], block.text.tobytes
+        )
+        texts = pl.Series([joined]).str.split("\0").explode().head(-1)
+        if len(texts) != block.records.num_rows:  # some have a zero byte of their own
+            cells = cells_of(block, self.field, self._file)
+            texts = pl.Series(cells.texts, dtype=pl.String).gather(cells.codes)
+        return texts.replace("", None)
+
+
+def cells_of(block: Block, field: int, file: CsvFile, coded: Coded | None = None) -> Cells:
+    """One field as text. `coded` is what the core has already made of it."""
+    codes, texts, are_quoted = coded or block.records.read_columns([], [field])[2][0]
+    decoded = file.decoder.decode(texts, block.text.tobytes)
+    return Cells(codes, [text.strip(spelling.SPACES) for text in decoded], are_quoted)
+
+
+def _words(cells: set[str]) -> set[str]:
+    return {cell for cell in cells if cell.lower() in spelling.GAP_WORDS}
+
+
+def parse(block: Block, spellings: dict[Column, _core.Spelling | None]) -> Parsed:
+    """The core's part, which changes nothing and so may run on another thread."""
+    spelled = {column: own for column, own in spellings.items() if own is not None}
+    labelled = [c for c in spellings if c not in spelled and c.request.role != "raw"]
+    fields = [(column.field, own) for column, own in spelled.items()]
+    matrix, unread, coded = block.records.read_columns(fields, [c.field for c in labelled])
+    return Parsed(block, dict(zip(spelled, zip(matrix, unread))), dict(zip(labelled, coded)))

@@ -1,0 +1,41 @@
+"""Polars, which reads Parquet and queries and writes files, but cannot always run after a fork."""
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+
+_IMPORTED_BY = os.getpid()
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags in /proc/self/stat
+_PATIENCE = 3  # seconds, for work that takes a millisecond
+
+
+def require_polars() -> None:
+    """Call before work that uses Polars' threads. A fork leaves them behind, and it would hang."""
+    if not _can_run(os.getpid()):
+        raise RuntimeError(
+            "this needs Polars, which cannot run in a process that was forked after it was used. "
+            'Start the process with multiprocessing.get_context("spawn") or "forkserver"'
+        )
+
+
+@functools.cache
+def _can_run(process: int) -> bool:
+    if "polars" not in sys.modules or not (process != _IMPORTED_BY or _was_forked()):
+        return True
+    import polars as pl
+
+    # It works if the parent only imported it, and there is no way to ask.
+    query = pl.LazyFrame({"one": [1]}).select(pl.col("one") + 1)
+    trial = threading.Thread(target=query.collect, daemon=True)
+    trial.start()
+    trial.join(_PATIENCE)
+    return not trial.is_alive()
+
+
+def _was_forked() -> bool:
+    """Even if that was before lineal was imported. Only Linux tells."""
+    with contextlib.suppress(OSError), open("/proc/self/stat", "rb") as status:
+        return bool(int(status.read().rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
+    return False

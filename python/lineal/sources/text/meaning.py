@@ -1,0 +1,111 @@
+"""What is settled about a column of text, once for a whole source."""
+
+import datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.common import Array
+from lineal.errors import Hint, Message, option
+from lineal.sources.text import spelling
+from lineal.sources.text.spelling import Kind
+
+SAMPLE_SIZE = 1000  # the distinct cells that a kind is judged by
+
+# Goes through the whole column from its start: for each file, the distinct cells of each block.
+# It gives nothing for a source that can be read only once.
+Survey = Callable[[], Iterable[Iterable[Sequence[str]]]]
+
+
+class Cells(NamedTuple):
+    """Some rows of a column, as codes into their texts, which have no spaces round them."""
+
+    codes: Array
+    texts: list[str]  # one may occur twice, if it was written in two ways
+    are_quoted: Array
+
+    def first_row(self, text: str) -> int:
+        """Where a text first occurs."""
+        return int(
+            np.isin(self.codes, [i for i, own in enumerate(self.texts) if own == text]).argmax()
+        )
+
+
+class BadCell(Exception):
+    """A text that its column cannot hold. The source says where it is."""
+
+    def __init__(self, text: str, *problem: str | Hint) -> None:
+        super().__init__(text)
+        self.text, self.problem = text, Message(*problem)
+
+
+class Conventions(NamedTuple):
+    """What holds for every column of one file."""
+
+    decimal: str | None = None  # as the user gave it
+    shown_decimal: str | None = None  # as its first rows show it
+    points_may_group: bool = False  # it is European, so 3.504 does not show a decimal point
+    quotes_only_text: bool = False  # so a quoted NA is a label
+    na: tuple[str, ...] = ()
+    date_format: str | None = None
+
+    def na_option(self, cell: str) -> Hint:
+        """The hint to call one more spelling missing."""
+        if len(cell) > 200:
+            return option("na")
+        hints = [option("na", repr(own) if own else '""') for own in (*self.na, cell)]
+        flags = " ".join(hint.command_line for hint in hints)
+        return Hint(f"na={[*self.na, cell]!r}", flags) if self.na else hints[0]
+
+
+@dataclass
+class Meaning:
+    """Each part is decided once, and then holds for every batch, file and pass of the source."""
+
+    kind: Kind | None = None
+    symbol: str = ""  # on its numbers
+    is_day_first: bool | None = None
+    # Whether numbers that serve as labels keep their spelling, as codes such as 250.10 must.
+    is_verbatim: bool | None = None
+    was_surveyed: bool = False  # for that, to its end
+    is_quoted: bool = False  # its labels are, though they need not be
+    # Gaps, and words that may be gaps, which a stream had before its kind could be told.
+    early_cells: set[str] = field(default_factory=set)
+
+    def settle(self, texts: Iterable[str], conventions: Conventions) -> None:
+        """Take the kind from the first of these cells that are not gaps, if there are any."""
+        if self.kind is not None:
+            return
+        distinct = dict.fromkeys(texts)
+        cells = [cell for cell in distinct if not spelling.is_gap(cell, conventions.na)]
+        del cells[SAMPLE_SIZE:]
+        if conventions.date_format and _have_format(cells[:20], conventions.date_format):
+            self.kind = "date"
+        elif (kind := spelling.kind_of(cells)) is not None:
+            self.kind, self.symbol = kind, spelling.usual_symbol(cells)
+
+
+def evidence(texts: Sequence[str], survey: Survey) -> Iterator[Sequence[str]]:
+    """The cells at hand, and then, for as long as more are wanted, all the others."""
+    yield texts
+    for file in survey():
+        yield from file
+
+
+def formatted_date(cell: str, date_format: str | None) -> datetime.datetime | None:
+    """The date that a cell spells in a `strptime` format."""
+    if date_format is None:
+        return None
+    try:
+        return datetime.datetime.strptime(cell, date_format)
+    except ValueError:
+        return None
+
+
+def _have_format(cells: Sequence[str], date_format: str) -> bool:
+    """Whether most do. `strptime` takes 35041 for a year and a month, but would not write it."""
+    dates = [(cell, date) for cell in cells if (date := formatted_date(cell, date_format))]
+    count = sum(not cell.isdecimal() or date.strftime(date_format) == cell for cell, date in dates)
+    return 2 * count > len(cells)
