@@ -34,31 +34,47 @@ Centre Centre::guess(const Rows& rows, Span span) {
 
 // The sums are compensated, so that a column that is constant within levels comes out as zeros.
 void Centre::measure_levels(const Rows& rows, Span span) {
-  const Index size = 1 + rows.width;
-  using Sums = std::vector<DoubleDouble>;
+  const Index size = 1 + rows.width, num_packets = ceil_div(size, kLanes);
+  using Sums = std::vector<Twofold<Packet>>;
   const Sums sums = reduce_tiles(
       rows, PassPlan(span, rows.width, 4.0 * double(size)).at_least(32 * rows.num_levels),
-      [&](Loader&) { return Sums(rows.num_levels * size); },
+      [&](Loader&) { return Sums(rows.num_levels * num_packets); },
       [&](Sums& sums, Loader& loader, Index) {
         const Tile& tile = loader.design(shift.data());
         const auto weights = loader.total_weights();
         const Span piece = loader.piece();
-        loader.prefetcher().pace(piece.count);
-        for (Index i = 0; i < piece.count; ++i) {
+        loader.prefetcher().pace(ceil_div(piece.count, kLanes));
+        for (Index i = 0; i < piece.count; i += kLanes) {
           loader.prefetcher().step();
-          DoubleDouble* level = &sums[rows.levels[piece[i]] * size];
-          for (Index j = 0; j < size; ++j) level[j] = level[j] + weights[i] * tile.column(j)[i];
+          const int count = int(std::min<Index>(kLanes, piece.count - i));
+          for (Index packet = 0; packet < num_packets; ++packet) {
+            Packet block[kLanes];
+            LINEAL_UNROLL
+            for (int k = 0; k < kLanes; ++k) {
+              block[k] = lineal::load(tile.column(std::min(packet * kLanes + k, size - 1)) + i);
+            }
+            transpose(block);
+            LINEAL_UNROLL
+            for (int k = 0; k < kLanes; ++k) {
+              if (k == count) break;
+              Twofold<Packet>& sum = sums[rows.levels[piece[i + k]] * num_packets + packet];
+              sum = sum + weights[i + k] * block[k];
+            }
+          }
         }
       },
       [](Sums& left, const Sums& right) {
         for (size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
       });
   level_weights.resize(rows.num_levels);
-  level_offsets.setZero(rows.num_levels, rows.width);
+  level_offsets.setZero(rows.num_levels, round_up(rows.width, kLanes));
   for (Index level = 0; level < rows.num_levels; ++level) {
-    const double weight = level_weights[level] = sums[level * size].rounded();
+    const auto sum = [&](Index j) {
+      return sums[level * num_packets + j / kLanes].rounded()[j % kLanes];
+    };
+    const double weight = level_weights[level] = sum(0);
     for (Index j = 0; j < rows.width && weight != 0; ++j) {
-      level_offsets(level, j) = sums[level * size + 1 + j].rounded() / weight;
+      level_offsets(level, j) = sum(1 + j) / weight;
     }
   }
 }
@@ -67,9 +83,23 @@ Tile& Centre::load(const Rows& rows, Loader& loader) const {
   Tile& tile = loader.design(shift.data());
   if (!rows.levels) return tile;
   const Span piece = loader.piece();
-  for (Index i = 0; i < piece.count; ++i) {
-    const double* offsets = &level_offsets(rows.levels[piece[i]], 0);
-    for (Index j = 0; j < rows.width; ++j) tile.column(1 + j)[i] -= offsets[j];
+  for (Index i = 0; i < piece.count; i += kLanes) {
+    const int count = int(std::min<Index>(kLanes, piece.count - i));
+    for (Index j = 0; j < rows.width; j += kLanes) {
+      Packet block[kLanes];
+      LINEAL_UNROLL
+      for (int k = 0; k < kLanes; ++k) {
+        block[k] =
+            k < count ? lineal::load(&level_offsets(rows.levels[piece[i + k]], j)) : Packet{};
+      }
+      transpose(block);
+      LINEAL_UNROLL
+      for (int k = 0; k < kLanes; ++k) {
+        if (j + k == rows.width) break;
+        double* values = tile.column(1 + j + k) + i;
+        store(values, lineal::load(values) - block[k]);
+      }
+    }
   }
   return tile;
 }

@@ -7,7 +7,7 @@ namespace lineal {
 
 struct Centre {
   Vector shift;             // per design column
-  RowMatrix level_offsets;  // each level's means less the shift; empty without levels
+  RowMatrix level_offsets;  // each level's means less the shift, padded to whole packets
   Vector level_weights;
   bool is_tiny = false;  // some column varies so little that its squares could underflow
 
