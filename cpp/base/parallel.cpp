@@ -17,6 +17,18 @@ namespace {
 constexpr double kCyclesPerThread = 3e5;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 
+// A loop this short would wait longer for a busy core than the help is worth.
+constexpr double kShortLoopCycles = 3e7;
+
+// The threads that are in some loop. It steers only how many are started, never any result.
+std::atomic<Index> num_busy{0};
+
+struct Busy {
+  explicit Busy(Index count) : count(count) { num_busy += count; }
+  ~Busy() { num_busy -= count; }
+  const Index count;
+};
+
 thread_local Job* current_job = nullptr;
 thread_local bool is_helper_thread = false;
 thread_local bool in_parallel_loop = false;
@@ -66,7 +78,12 @@ void parallel_for(Index num_tasks, double cycles, const std::function<void(Index
   if (num_threads > 1 && !in_parallel_loop) {
     const int allowed = job && job->num_threads_ > 0 ? job->num_threads_ : default_num_threads();
     num_threads = std::min<Index>(num_threads, allowed);
+    if (const Index others = num_busy; others > 0 && cycles < kShortLoopCycles) {
+      num_threads = std::min(num_threads, std::max(allowed, default_num_threads()) - others);
+    }
   }
+  std::optional<Busy> busy;
+  if (!in_parallel_loop && cycles > kCyclesPerThread) busy.emplace(std::max<Index>(num_threads, 1));
   if (num_threads <= 1 || in_parallel_loop) {
     for (Index i = 0; i < num_tasks; ++i) {
       if (i > 0) check_interrupt();
