@@ -74,6 +74,17 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
     return rows.with_epsilons(epsilons)
 
 
+def assemble_plain(batch: DesignBatch) -> _core.Rows:
+    """The same where each term is a column of numbers, in the formula's order."""
+    arrays = [value[0][0] for value in batch.values.values() if not isinstance(value, Labels)]
+    if len(batch.response) == 1 and len({*map(id, arrays), id(batch.response[0])}) > len(arrays):
+        return _used_rows(batch, [*arrays, *batch.response])
+    positions = np.arange(len(arrays)).reshape(-1, 1, 1)
+    return assemble(
+        batch, map(Placement, batch.formula.terms, positions, [None] * len(arrays)), len(arrays)
+    )
+
+
 def _used_rows(batch: DesignBatch, arrays: list[Array]) -> _core.Rows:
     rows = _core.Rows(arrays, batch.raw.count, batch.weights, batch.counts, batch.threads)
     return rows if batch.kept is None else rows.take(batch.kept)

@@ -92,6 +92,10 @@ class ModelData(NamedTuple):
         inputs: dict[str, Input] = {}
 
         def evaluate(variable: Variable, requests: list[Request]) -> Any:
+            if variable.is_column:  # as most are, and there may be thousands
+                column = raw.columns[requests[0]]
+                inputs[requests[0].name] = Input(column)
+                return column if isinstance(column, Labels) else [(column,)]
             columns = {request.name: raw.columns[request] for request in requests}
             required = variable.expression.required_inputs()
             for name, values in columns.items():

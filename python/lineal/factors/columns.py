@@ -14,7 +14,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import lazy
 from lineal.design import Design, DesignBatch
-from lineal.design.assembly import Placement, assemble, cell_codes
+from lineal.design.assembly import Placement, assemble, assemble_plain, cell_codes
 from lineal.design.levels import Levels, check_width
 from lineal.errors import DataError
 from lineal.formula import Key, Term, key_of
@@ -113,6 +113,9 @@ def lay_out(
         return FactorColumns(formula.numeric_keys, {}), assemble(batch, None, batch.matrix.shape[1])
     terms = formula.terms if batch.num_used() else []
     labels, levels = levels_met(batch)
+    if terms and not levels and formula.num_plain_columns is not None:
+        check_width(len(terms), {})
+        return FactorColumns(formula.numeric_keys, {}), assemble_plain(batch)
     mains = [term[0].name for term in terms if len(term) == 1 and term[0].name in levels]
     widest, num_levels = None, 0
     if has_widest and mains:

@@ -62,8 +62,12 @@ class Variable:
 
     def requests(self, is_category: bool | None) -> list[Request]:
         """How to read its inputs. `is_category` is None until the data has shown it."""
-        role = self.expression.input_role(is_category)
-        return [Request(name, role) for name in self.inputs]
+        return self._requests[is_category]
+
+    @lazy
+    def _requests(self) -> dict[bool | None, list[Request]]:
+        roles = {case: self.expression.input_role(case) for case in (None, False, True)}
+        return {case: [Request(name, role) for name in self.inputs] for case, role in roles.items()}
 
 
 def _expression(tree: Syntax, depth: int) -> Expression:
