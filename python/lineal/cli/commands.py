@@ -1,6 +1,8 @@
 """The commands and their flags."""
 
+import atexit
 import functools
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -58,6 +60,9 @@ def main() -> None:
       lineal fit auto.csv "mpg ~ horsepower + C(origin)" --check --save model.json
       lineal predict model.json new.csv --keep name -o predictions.csv
     """
+    # Searching newly loaded modules for garbage takes longer than a small fit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @main.command()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from typing import IO, TYPE_CHECKING
@@ -72,7 +71,7 @@ def atomic_file(path: FilePath) -> Iterator[IO[bytes]]:
             yield device
         return
     target = os.path.realpath(os.path.expanduser(path))
-    temporary = os.path.join(os.path.dirname(target), f".lineal-{secrets.token_hex(8)}.tmp")
+    temporary = os.path.join(os.path.dirname(target), f".lineal-{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
             if os.path.exists(target):
