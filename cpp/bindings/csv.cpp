@@ -12,7 +12,19 @@ struct BoundRecords : csv::Records {
   using Records::Records;
   int num_threads = 0;
   py::buffer_info buffer;
+  Doubles values;  // of the last read
 };
+
+// Fresh memory would cost a third as much as the parsing, so that of the last read serves again
+// once nothing refers to it.
+py::array_t<double> new_matrix(BoundRecords& records, Index num_columns) {
+  const Index size = num_columns * records.num_rows();
+  if (records.values.ref_count() > 1 || records.values.size() < size) {
+    records.values = new_vector(size + size / 16);
+  }
+  return py::array_t<double>({num_columns, records.num_rows()}, records.values.data(),
+                             records.values);
+}
 
 py::array_t<Index> as_array(const Indices& rows) {
   return py::array_t<Index>(Index(rows.size()), rows.data());
@@ -22,12 +34,16 @@ void require_field(const csv::Records& records, Index field) {
   require(field >= 0 && field < records.num_fields(), "there is no such field");
 }
 
-void split(BoundRecords& records, const py::buffer& text) {
-  py::buffer_info buffer = text.request();
+std::string_view text_of(const py::buffer_info& buffer) {
   require(buffer.ndim == 1 && buffer.strides[0] == 1, "expected bytes");
   require(buffer.size <= csv::kMaxTextBytes, "the text is too long");
+  return {static_cast<const char*>(buffer.ptr), size_t(buffer.size)};
+}
+
+void split(BoundRecords& records, const py::buffer& text) {
+  py::buffer_info buffer = text.request();
+  const std::string_view view = text_of(buffer);
   records.buffer = std::move(buffer);
-  const std::string_view view(static_cast<const char*>(records.buffer.ptr), records.buffer.size);
   run(records.num_threads, double(view.size()), [&] { records.split(view); });
 }
 
@@ -45,11 +61,11 @@ py::tuple as_labels(const Codes& codes, const std::vector<std::string_view>& fie
   return py::make_tuple(codes, texts, are_quoted);
 }
 
-py::tuple read_columns(const BoundRecords& records,
+py::tuple read_columns(BoundRecords& records,
                        const std::vector<std::pair<Index, const Spelling*>>& spelled_fields,
                        const Indices& label_fields) {
   const Index num_rows = records.num_rows();
-  py::array_t<double> matrix({Index(spelled_fields.size()), num_rows});
+  py::array_t<double> matrix = new_matrix(records, Index(spelled_fields.size()));
   std::vector<csv::ValueColumn> values;
   for (const auto& [field, spelling] : spelled_fields) {
     require_field(records, field);
@@ -65,12 +81,13 @@ py::tuple read_columns(const BoundRecords& records,
   const csv::ColumnResults results = run(
       records.num_threads, num_cells, [&] { return csv::read_columns(records, values, labels); });
 
-  py::list unread, coded;
-  for (const Indices& rows : results.unread) {
+  py::list unread, are_finite, coded;
+  for (const auto& [rows, is_all_finite] : results.leftovers) {
+    are_finite.append(is_all_finite);
     unread.append(rows.empty() ? py::object(py::none()) : as_array(rows));
   }
   for (size_t j = 0; j < labels.size(); ++j) coded.append(as_labels(codes[j], results.distinct[j]));
-  return py::make_tuple(matrix, unread, coded);
+  return py::make_tuple(matrix, unread, are_finite, coded);
 }
 
 py::tuple read_texts(const std::vector<std::string_view>& texts, const Spelling& spelling) {
@@ -124,13 +141,16 @@ void register_csv(py::module_& module) {
   py::class_<Spelling>(module, "Spelling").def(py::init(&make_spelling));
   module.def("read_texts", read_texts);
   module.def("sample_records", sample_records);
+  module.def("likely_start", [](const py::buffer& text, size_t place, char separator, Index width) {
+    return csv::likely_start(text_of(text.request()), std::max<size_t>(place, 1), separator, width);
+  });
 
   py::class_<BoundRecords>(module, "Records")
       .def(py::init([](char separator, Index num_fields, int num_threads, Index block_bytes) {
         require(separator != '"' && separator != '\n' && separator != '\r', "a bad separator");
         require(num_fields > 0 && block_bytes >= 0, "expected sizes");
-        auto records = std::make_unique<BoundRecords>(separator, num_fields,
-                                                      block_bytes ? block_bytes : csv::kBlockBytes);
+        auto records = std::make_unique<BoundRecords>(
+            separator, num_fields, block_bytes ? block_bytes : csv::block_bytes_for(num_fields));
         records->num_threads = num_threads;
         return records;
       }))

@@ -10,19 +10,24 @@ ColumnResults read_columns(const Records& records, std::span<const ValueColumn> 
   const std::span<const Block> blocks = records.blocks();
   ColumnResults results;
   results.distinct.resize(labels.size());
-  std::vector<std::vector<UnreadCell>> unread(blocks.size());
+  std::vector<std::vector<Leftovers>> by_block(blocks.size());
   // A column of labels is one task, so that its codes need no merging. Those start first.
   const double num_cells = double(records.num_rows()) * double(values.size() + labels.size());
   parallel_for(labels.size() + blocks.size(), kCyclesPerCell * num_cells, [&](size_t task) {
     if (task < labels.size()) {
       results.distinct[task] = read_labels(records, labels[task]);
     } else {
-      read_values(records, blocks[task - labels.size()], values, unread[task - labels.size()]);
+      const size_t block = task - labels.size();
+      by_block[block] = read_values(records, blocks[block], values);
     }
   });
-  results.unread.resize(values.size());
-  for (const auto& cells : unread) {
-    for (const auto [column, row] : cells) results.unread[column].push_back(row);
+  results.leftovers.resize(values.size());
+  for (const std::vector<Leftovers>& own : by_block) {
+    for (size_t j = 0; j < values.size(); ++j) {
+      Leftovers& all = results.leftovers[j];
+      all.unread.insert(all.unread.end(), own[j].unread.begin(), own[j].unread.end());
+      all.is_all_finite &= own[j].is_all_finite;
+    }
   }
   return results;
 }

@@ -7,7 +7,7 @@
 namespace lineal::csv {
 
 struct ColumnResults {
-  std::vector<Indices> unread;                          // the rows, for each column of values
+  std::vector<Leftovers> leftovers;                     // for each column of values
   std::vector<std::vector<std::string_view>> distinct;  // as `read_labels`, for each of labels
 };
 

@@ -11,8 +11,16 @@
 
 namespace lineal::csv {
 
-inline constexpr Index kBlockBytes = 1 << 17;  // with its bounds, it stays in a core's cache
 inline constexpr Index kMaxTextBytes = std::numeric_limits<int32_t>::max();
+
+// With its bounds a block stays in a core's cache, but it needs a few score rows, however wide.
+constexpr Index block_bytes_for(Index num_fields) {
+  return std::clamp<Index>(1024 * num_fields, 1 << 17, 1 << 20);
+}
+
+// The start of a line from `place` on, and if one soon comes, of one that reads as a row. It is the
+// end of the text if there is none. `place` is not zero.
+size_t likely_start(std::string_view text, size_t place, char separator, Index num_fields);
 
 // Consecutive whole records. A row is a record that has something in it.
 struct Block {
@@ -26,7 +34,6 @@ struct Block {
   std::vector<uint32_t> extra_lines;
   std::vector<uint32_t> empty_records;
 
-  size_t begin = 0;
   size_t end = 0;
   Flaw flaw = Flaw::none;  // of the record at `end`
   Index num_fields_found = 0;
@@ -36,7 +43,7 @@ struct Block {
 // further text with the same object reuses its memory.
 class Records {
  public:
-  Records(char separator, Index num_fields, Index block_bytes = kBlockBytes)
+  Records(char separator, Index num_fields, Index block_bytes)
       : separator_(separator), num_fields_(num_fields), block_bytes_(block_bytes) {}
 
   // Takes the records of `text`, up to the first that has a flaw. A last one that lacks its line

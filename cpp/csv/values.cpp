@@ -1,5 +1,7 @@
 #include "csv/values.h"
 
+#include <array>
+
 #include "csv/cursor.h"
 #include "csv/decimals.h"
 
@@ -19,71 +21,114 @@ struct Tile {
   }
 };
 
+constexpr uint64_t all_rows(int count) { return ~uint64_t(0) >> (64 - count); }
+
+// Each form is read by steps that also serve those before it.
+enum Form { kBare, kDressed, kWithExponent };  // dressed is in padding or quotes
+
 // What is learnt from one tile of a column for the next. It affects only the speed.
 struct Habit {
   int num_words = 1;
-  bool is_dressed = false;  // in padding or quotes
-  int num_rests = 0;        // tiles that skip the vector path, since it has refused most cells
+  Form form = kBare;
+  int num_rests = 0;  // tiles that skip the vector path, since it has refused every cell
 };
 
-// Returns the greatest length.
-template <int Words, bool kIsDressed>
-uint64_t gather(const Tile& tile, Decimals& decimals) {
-  uint64_t longest = 0;
-  for (int row = 0; row < tile.count; ++row) {
-    const std::string_view cell = kIsDressed ? content_of(tile.field(row)) : tile.field(row);
-    longest = std::max(longest, decimals.set<Words>(row, cell.data(), cell.data() + cell.size()));
-  }
-  return longest;
+constexpr int kMaxExponent = 22;
+constexpr auto kPowersOfTen = [] {
+  std::array<double, kMaxExponent + 1> powers{1};
+  for (int i = 1; i <= kMaxExponent; ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
+
+// Removes an ending such as e-05, E+5 or e5, if it is within range.
+LINEAL_INLINE int take_exponent(std::string_view& cell) {
+  if (cell.size() < 5 || !is_digit(cell.back())) return 0;
+  const char* end = cell.data() + cell.size();
+  const int num_digits = 1 + is_digit(end[-2]);
+  const char sign = end[-1 - num_digits];
+  const int size = 1 + (sign == '-' || sign == '+') + num_digits;
+  const int exponent = (num_digits - 1) * 10 * (end[-2] - '0') + (end[-1] - '0');
+  if ((end[-size] | 0x20) != 'e' || exponent > kMaxExponent) return 0;
+  cell.remove_suffix(size);
+  return sign == '-' ? -exponent : exponent;
 }
 
-constexpr int words_for(uint64_t length) {
-  return int(std::clamp<uint64_t>((length + 7) / 8, 1, kMaxWords));
+template <int Words, Form kForm>
+void gather(const Tile tile, Decimals& decimals) {
+#pragma GCC unroll 4
+  for (int row = 0; row < tile.count; ++row) {
+    if constexpr (kForm == kBare) {
+      const uint32_t* bound = tile.bounds + tile.rows[row];
+      decimals.set<Words>(row, tile.text, bound[0], bound[1]);
+    } else {
+      std::string_view cell = content_of(tile.field(row));
+      if constexpr (kForm == kWithExponent) {
+        const int exponent = take_exponent(cell);
+        decimals.multipliers[row] = kPowersOfTen[std::max(exponent, 0)];
+        decimals.divisors[row] = kPowersOfTen[std::max(-exponent, 0)];
+      }
+      const auto start = uint32_t(cell.data() - tile.text);
+      decimals.set<Words>(row, tile.text, start, start + uint32_t(cell.size()) + 1);
+    }
+  }
+  // The rest of the last register must not ask for more words.
+  for (int row = tile.count; row % kLanes; ++row) decimals.lengths[row] = 2;
 }
 
 // Writes each value or NaN, and returns a bit for each row that has NaN.
-template <int Words>
-uint64_t convert_all(const Decimals& decimals, int count, char mark, double* out) {
-  uint64_t refused = 0;
-  for (int row = 0; row < count; row += kLanes) {
-    const Packet values = convert<Words>(decimals, row, mark);
-    if (row + kLanes <= count) {
-      store(out + row, values);
-    } else {
-      std::memcpy(out + row, &values, (count - row) * sizeof(double));
-    }
-    const uint64_t bits = top_bits(Bytes(values != values));
-    if (!bits) continue;
-    for (int lane = 0; lane < kLanes; ++lane) refused |= (bits >> 8 * lane & 1) << (row + lane);
-  }
-  return refused;
-}
-
 uint64_t read_decimals(const Tile& tile, char mark, Habit& habit, Decimals& decimals, double* out) {
-  constexpr uint64_t (*kGathers[2][kMaxWords])(const Tile&, Decimals&) = {
-      {gather<1, false>, gather<2, false>, gather<3, false>},
-      {gather<1, true>, gather<2, true>, gather<3, true>}};
-  constexpr decltype(&convert_all<1>) kConverts[] = {convert_all<1>, convert_all<2>,
-                                                     convert_all<3>};
-  const auto gathers = kGathers[habit.is_dressed];
-  const int num_words = words_for(gathers[habit.num_words - 1](tile, decimals));
-  if (num_words > habit.num_words) gathers[(habit.num_words = num_words) - 1](tile, decimals);
-  return kConverts[num_words - 1](decimals, tile.count, mark, out);
+  constexpr void (*kGathers[][kMaxWords])(Tile, Decimals&) = {
+      {gather<1, kBare>, gather<2, kBare>, gather<3, kBare>},
+      {gather<1, kDressed>, gather<2, kDressed>, gather<3, kDressed>},
+      {gather<1, kWithExponent>, gather<2, kWithExponent>, gather<3, kWithExponent>}};
+  constexpr decltype(&Decimals::convert<1>) kConverts[] = {
+      &Decimals::convert<1>, &Decimals::convert<2>, &Decimals::convert<3>};
+  int num_words = habit.num_words;
+  do {
+    habit.num_words = num_words;
+    kGathers[habit.form][habit.num_words - 1](tile, decimals);
+    num_words = decimals.measure(tile.count);
+  } while (num_words > habit.num_words);
+  (decimals.*kConverts[num_words - 1])(tile.count, mark, habit.form == kWithExponent);
+
+  Bytes has_nan{};
+  for (int row = 0; row < tile.count; row += kLanes) {
+    const Packet values = load(decimals.values + row);
+    has_nan |= Bytes(values != values);
+    if (row + kLanes <= tile.count) store(out + row, values);
+  }
+  for (int row = tile.count / kLanes * kLanes; row < tile.count; ++row) {
+    out[row] = decimals.values[row];
+  }
+  if (!top_bits(has_nan)) return 0;
+  int8_t flags[Decimals::kCapacity];
+  for (int row = 0; row < Decimals::kCapacity; ++row) flags[row] = std::isnan(decimals.values[row]);
+  return find_bytes(reinterpret_cast<const char*>(flags), 1);
 }
 
 // Returns a bit for each row that is left to `read_value`.
 uint64_t try_vector_path(const Tile& tile, const Spelling& spelling, Habit& habit,
                          Decimals& decimals, double* out) {
-  const uint64_t all = ~uint64_t(0) >> (64 - tile.count);
-  const std::string_view first = tile.field(0);
+  const uint64_t all = all_rows(tile.count);
   // Its loads reach back from a field's end, so the first bytes of the text are not for it.
-  if (first.data() - tile.text < kMaxDecimalBytes) return all;
+  if (tile.field(0).data() - tile.text < kMaxDecimalBytes) return all;
   if (spelling.kind != Spelling::Kind::number || !spelling.style.symbol.empty()) return all;
   if (habit.num_rests > 0 && habit.num_rests--) return all;
-  habit.is_dressed |= content_of(first).size() < first.size();
-  const uint64_t refused = read_decimals(tile, spelling.style.decimal, habit, decimals, out) & all;
-  if (refused == all) habit.num_rests = 8;
-  return refused;
+  while (true) {
+    const uint64_t refused =
+        read_decimals(tile, spelling.style.decimal, habit, decimals, out) & all;
+    if (4 * std::popcount(refused) <= tile.count) return refused;
+    const std::string_view field = tile.field(std::countr_zero(refused));
+    std::string_view cell = content_of(field);
+    const size_t dressed_size = cell.size();
+    take_exponent(cell);
+    const Form form = cell.size() < dressed_size ? kWithExponent : Form(cell.size() < field.size());
+    if (form <= habit.form) {
+      if (refused == all) habit.num_rests = 8;
+      return refused;
+    }
+    habit.form = form;
+  }
 }
 
 }  // namespace
@@ -106,8 +151,9 @@ std::optional<double> read_value(std::string_view text, const Spelling& spelling
   return value && std::find(gaps.begin(), gaps.end(), *value) != gaps.end() ? kNaN : value;
 }
 
-void read_values(const Records& records, const Block& block, std::span<const ValueColumn> columns,
-                 std::vector<UnreadCell>& unread) {
+std::vector<Leftovers> read_values(const Records& records, const Block& block,
+                                   std::span<const ValueColumn> columns) {
+  std::vector<Leftovers> leftovers(columns.size());
   Decimals decimals;
   std::vector<Habit> habits(columns.size());
   const Index num_rows = Index(block.rows.size());
@@ -120,17 +166,22 @@ void read_values(const Records& records, const Block& block, std::span<const Val
                       block.rows.data() + first, count};
       double* out = columns[j].values + block.first_row + first;
       uint64_t left = try_vector_path(tile, spelling, habits[j], decimals, out);
-      if (std::popcount(left) < count) {
-        for (const double gap : spelling.gap_values) std::replace(out, out + count, gap, kNaN);
+      for (const double gap : spelling.gap_values) {
+        // Such cells join those that are left, where they are found to be gaps.
+        for (int row = 0; row < count && left != all_rows(count); ++row) {
+          left |= uint64_t(out[row] == gap) << row;
+        }
       }
       for (; left; left &= left - 1) {
         const int row = std::countr_zero(left);
         const std::optional<double> value = read_value(content_of(tile.field(row)), spelling);
         out[row] = value.value_or(kNaN);
-        if (!value) unread.push_back({Index(j), block.first_row + first + row});
+        leftovers[j].is_all_finite &= std::isfinite(out[row]);
+        if (!value) leftovers[j].unread.push_back(block.first_row + first + row);
       }
     }
   }
+  return leftovers;
 }
 
 }  // namespace lineal::csv

@@ -31,13 +31,14 @@ struct ValueColumn {
   double* values;  // one for each row of the records. A cell that is not read gets NaN
 };
 
-struct UnreadCell {
-  Index column;
-  Index row;
+// What one column has besides finite numbers.
+struct Leftovers {
+  Indices unread;  // rows, in order
+  bool is_all_finite = true;
 };
 
-// Reads the rows of one block, and appends to `unread` in the order of each column's rows.
-void read_values(const Records& records, const Block& block, std::span<const ValueColumn> columns,
-                 std::vector<UnreadCell>& unread);
+// Reads the rows of one block, and returns the leftovers of each column.
+std::vector<Leftovers> read_values(const Records& records, const Block& block,
+                                   std::span<const ValueColumn> columns);
 
 }  // namespace lineal::csv

@@ -45,12 +45,17 @@ inline constexpr int kSearchBytes = 64;
 
 // Bit i is set where byte i of 64 is `wanted`.
 LINEAL_INLINE uint64_t find_bytes(const char* bytes, char wanted) {
+#ifdef __AVX512BW__
+  // Its comparisons give bits, which GCC would spread into bytes and gather again.
+  return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8(wanted));
+#else
   uint64_t bits = 0;
   LINEAL_UNROLL
   for (size_t i = 0; i < kSearchBytes; i += sizeof(Bytes)) {
     bits |= top_bits(load_as<Bytes>(bytes + i) == int8_t(wanted)) << i;
   }
   return bits;
+#endif
 }
 
 }  // namespace lineal

@@ -1,5 +1,7 @@
 """Work on other Python threads that Ctrl-C can still stop."""
 
+import collections
+import itertools
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TypeVar
@@ -53,24 +55,20 @@ def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
             yield item
 
 
-def overlapped(
-    jobs: Iterator[tuple[Callable[[], T], bool]], threads: int
-) -> Generator[T, None, None]:
-    """The results of some jobs, each given with whether it is the last.
+def overlapped(jobs: Iterator[Callable[[], T]], workers: int) -> Generator[T, None, None]:
+    """The results of some jobs, in order, which run while this thread makes and uses others.
 
-    While one runs on another thread, this thread makes the next and uses the result of the one
-    before. So at most two are alive at a time. A single job or thread needs no other thread.
+    At most `workers + 1` are alive at a time. With no workers or a single job, no thread starts.
     """
-    job, is_last = next(jobs)
-    if is_last or (threads or _core.default_threads()) == 1:
-        yield job()
-        yield from (job() for job, _ in jobs)
+    first = list(itertools.islice(jobs, 2 if workers else 0))
+    if len(first) < 2:
+        yield from (job() for job in itertools.chain(first, jobs))
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(1, "lineal") as pool:
-        running = pool.submit(job)
-        for job, _ in jobs:
-            finished, running = running, pool.submit(job)
-            yield finished.result()
-        yield running.result()
+    with ThreadPoolExecutor(workers, "lineal") as pool:
+        running = collections.deque(map(pool.submit, first))
+        del first
+        while running:
+            running.extend(map(pool.submit, itertools.islice(jobs, workers + 1 - len(running))))
+            yield running.popleft().result()

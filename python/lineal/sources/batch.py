@@ -1,6 +1,6 @@
 """The one form in which every source delivers rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -18,6 +18,7 @@ Role: TypeAlias = Literal["auto", "number", "label", "raw"]
 Order: TypeAlias = Literal["text", "number", "declared"]
 
 MISSING_LEVEL = "<missing>"  # the label of gaps, where a formula makes them a level
+_FIRST_ROWS = 2048
 
 
 class Request(NamedTuple):
@@ -52,11 +53,11 @@ class Labels:
 
     def compact(self, kept: Array | None) -> "Labels":
         """Only the names that occur in the kept rows. Other rows get an arbitrary valid code."""
-        codes = self.codes if kept is None else self.codes[kept]
         is_present = np.zeros(len(self.names), bool)
-        is_present[codes] = True
-        if is_present.all() and kept is None:
-            return self
+        for part in slice(_FIRST_ROWS), slice(_FIRST_ROWS, None):  # the first often have them all
+            is_present[self.codes[part] if kept is None else self.codes[kept[part]]] = True
+            if is_present.all() and (kept is None or not self.has_gaps()):
+                return self
         present = np.flatnonzero(is_present).tolist()
         return Labels(
             self.recoded(np.maximum(np.cumsum(is_present) - 1, 0), 0),
@@ -77,6 +78,7 @@ class Batch:
     start: int = 0  # the number of rows before these
     fraction: float | None = None  # of the source read so far
     index: "pd.Index | None" = None
+    finite: Collection[str] = ()  # columns whose numbers are known to have no gap or infinity
 
     def side_column(self, given: str | Array | Labels, what: str, role: Role) -> Any:
         """These rows of weights or the like, given as a column's name or for all the rows."""

@@ -12,6 +12,7 @@ from lineal.sources.batch import Batch, Request, located
 from lineal.sources.checksums import Checksums, Witness
 from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import Source, numbered
+from lineal.sources.text.meaning import Cells
 
 
 class ChainSource(Source, Generic[T]):
@@ -58,7 +59,7 @@ class ChainSource(Source, Generic[T]):
             files += own
         return files
 
-    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
+    def survey(self, name: str) -> Iterator[Iterable[Cells]]:
         for source in self._sources() if isinstance(self._items, Sequence) else ():
             yield from source.survey(name)
 

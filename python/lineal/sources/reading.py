@@ -3,22 +3,25 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from lineal.sources.text.meaning import Meaning
+from lineal.sources.csv.layout import Layout
+from lineal.sources.csv.options import CsvOptions
+from lineal.sources.text.meaning import Cells, Meaning
 from lineal.sources.text.tables import TextColumn
 
 
 class Schema:
-    """What the text in a source's columns means. All its files, tables and passes share one.
+    """How a source's files are laid out, and what its text means. Its parts and passes share one.
 
     `survey` is that of the whole source, and `decimal` binds the text in its tables.
     """
 
     def __init__(
         self,
-        survey: Callable[[str], Iterable[Iterable[Sequence[str]]]] | None = None,
+        survey: Callable[[str], Iterable[Iterable[Cells]]] | None = None,
         decimal: str | None = None,
     ) -> None:
         self.survey, self._decimal = survey, decimal
+        self.layouts: dict[CsvOptions, tuple[object, Layout]] = {}  # each with its file
         self._meanings: dict[str, Meaning] = {}
         self._text_columns: dict[str, TextColumn] = {}
 

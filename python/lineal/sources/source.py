@@ -9,6 +9,7 @@ from lineal.errors import DataError, Hint
 from lineal.sources.batch import Batch, Request
 from lineal.sources.progress import with_progress
 from lineal.sources.reading import PLAIN_READING, Reading
+from lineal.sources.text.meaning import Cells
 from lineal.text import quote, quote_all
 
 if TYPE_CHECKING:
@@ -59,8 +60,8 @@ class Source:
         """At least one batch, even if it is empty."""
         raise NotImplementedError
 
-    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
-        """For each text file that can be read again, a column's distinct cells, part by part."""
+    def survey(self, name: str) -> Iterator[Iterable[Cells]]:
+        """For each text file that can be read again, a column's cells, block by block."""
         return iter(())
 
     def batches_with_progress(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-import gzip
+import functools
+import io
+import itertools
 import json
 import os
 import re
@@ -13,11 +15,13 @@ from typing import IO
 
 import polars as pl
 from polars.io.plugins import register_io_source
+from zlib_ng import gzip_ng
 
 from lineal.common import FilePath
 from lineal.sources.engine import require_polars
 from lineal.sources.output import atomic_file
 from lineal.text import printable
+from lineal.threads import overlapped
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number.
 _FORMULA_START = r"^[=+\-@\t\r]"
@@ -51,13 +55,21 @@ def _write_csv(
         is_formula = text.str.contains(_FORMULA_START) & ~text.str.contains(_SIGNED_NUMBER)
         return ("'" + text).zip_with(is_formula.fill_null(False), text)
 
-    for number, frame in enumerate(frames):
-        names = defused(pl.Series(frame.columns))
+    def encoded(frame: pl.DataFrame, has_header: bool) -> bytes:
         safe = pl.DataFrame({name: defused(series) for name, series in zip(names, frame)})
-        text = safe.write_csv(include_header=number == 0, separator=separator)
+        buffer = io.BytesIO()
+        safe.write_csv(buffer, include_header=has_header, separator=separator)
+        text = buffer.getvalue()
         if safe.width == 1:  # most readers would skip an empty line, and so lose its row
-            text = re.sub(r"(?m)^\n", "NaN\n", text) if safe.to_series().has_nulls() else text
-        rest = memoryview(gzip.compress(text.encode(), 3) if compressed else text.encode())
+            text = re.sub(rb"(?m)^\n", b"NaN\n", text) if safe.to_series().has_nulls() else text
+        return gzip_ng.compress(text, 3) if compressed else text  # type: ignore[no-untyped-call]
+
+    first = next(frames)
+    names = defused(pl.Series(first.columns)).to_list()
+    numbered = enumerate(itertools.chain([first], frames))
+    jobs = (functools.partial(encoded, frame, number == 0) for number, frame in numbered)
+    for text in overlapped(jobs, workers=1):
+        rest = memoryview(text)
         while rest:  # an unbuffered pipe may take only a part
             rest = rest[file.write(rest) :]
 

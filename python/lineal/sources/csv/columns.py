@@ -1,6 +1,8 @@
 """Reads the requested columns of one file, block after block."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ from lineal import _core
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Request
-from lineal.sources.csv.blocks import Block, CsvFile, rows_option
+from lineal.sources.csv.blocks import Block, rows_option
+from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.sample import all_records
 from lineal.sources.reading import Reading
 from lineal.sources.text import spelling
@@ -29,9 +32,9 @@ Coded = tuple[Array, list[bytes], Array]  # a field's codes, distinct texts, and
 class Parsed(NamedTuple):
     """What the core has made of a block, by column."""
 
-    block: Block
     values: dict["Column", tuple[Array, Array | None]]  # with the rows that it left unread
     coded: dict["Column", Coded]
+    finite: set[str]  # the names of those that have only finite numbers
 
 
 class Column:
@@ -66,10 +69,9 @@ class Column:
             return self._numbers.spelling() if kind != "truth" else None
         return None
 
-    def finish(self, parsed: Parsed) -> Any:
+    def finish(self, block: Block, parsed: Parsed) -> Any:
         """The column's array or labels, once all that the core left open is settled."""
-        block, role = parsed.block, self.request.role
-        if role == "raw":
+        if self.request.role == "raw":
             return self._raw(block)
         values, unread = parsed.values.get(self, (None, None))
         if values is not None and unread is None:
@@ -175,7 +177,7 @@ class Column:
 
 def cells_of(block: Block, field: int, file: CsvFile, coded: Coded | None = None) -> Cells:
     """One field as text. `coded` is what the core has already made of it."""
-    codes, texts, are_quoted = coded or block.records.read_columns([], [field])[2][0]
+    codes, texts, are_quoted = coded or block.records.read_columns([], [field])[-1][0]
     decoded = file.decoder.decode(texts, block.text.tobytes)
     return Cells(codes, [text.strip(spelling.SPACES) for text in decoded], are_quoted)
 
@@ -184,10 +186,16 @@ def _words(cells: set[str]) -> set[str]:
     return {cell for cell in cells if cell.lower() in spelling.GAP_WORDS}
 
 
-def parse(block: Block, spellings: dict[Column, _core.Spelling | None]) -> Parsed:
-    """The core's part, which changes nothing and so may run on another thread."""
+def new_parser(columns: Sequence[Column]) -> Callable[[_core.Records], Parsed]:
+    """The core's part, by what is settled now. It changes nothing, so any thread may run it."""
+    return functools.partial(_parse, {column: column.spelling() for column in columns})
+
+
+def _parse(spellings: dict[Column, _core.Spelling | None], records: _core.Records) -> Parsed:
     spelled = {column: own for column, own in spellings.items() if own is not None}
     labelled = [c for c in spellings if c not in spelled and c.request.role != "raw"]
     fields = [(column.field, own) for column, own in spelled.items()]
-    matrix, unread, coded = block.records.read_columns(fields, [c.field for c in labelled])
-    return Parsed(block, dict(zip(spelled, zip(matrix, unread))), dict(zip(labelled, coded)))
+    matrix, unread, are_finite, coded = records.read_columns(fields, [c.field for c in labelled])
+    finite = {column.request.name for column in itertools.compress(spelled, are_finite)}
+    values = dict(zip(spelled, zip(matrix, unread)))
+    return Parsed(values, dict(zip(labelled, coded)), finite)

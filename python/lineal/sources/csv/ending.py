@@ -15,6 +15,12 @@ _TOTAL = re.compile(
 _WORDS_OF_PROSE = 5
 
 
+def ends_plainly(records: Sequence[Record]) -> bool:
+    """Whether the last of these, which has all its fields, is neither a note nor a total."""
+    last = records[-1:]
+    return not last or (sum(last[0].values()) > 1 and total_label(last) is None)
+
+
 def count_notes(records: Sequence[Record], sample: Sequence[Sequence[str]], width: int) -> int:
     """How many of a file's last records are notes. `sample` is the table's first rows.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lineal.errors import DataError
 from lineal.sources.csv.header import Header, find_header
 from lineal.sources.csv.options import CsvOptions
-from lineal.sources.csv.sample import Record, first_records
+from lineal.sources.csv.sample import FEWEST_RECORDS, Record, all_records, first_records
 from lineal.sources.text import spelling
 from lineal.sources.text.meaning import Conventions
 
@@ -20,28 +20,41 @@ class Layout(NamedTuple):
 
     separator: str
     header: Header
-    lines_above: int  # the rows, not counting those that the user said to skip
+    top: str  # the lines above the rows, but for those that the user said to skip
     conventions: Conventions
     sample: list[list[str]]  # the first rows
 
 
-def find_layout(head: str, options: CsvOptions, name: str) -> Layout:
-    """`head` is the first whole lines of the file, less any that the user said to skip."""
+def find_layout(head: str, options: CsvOptions, name: str, like: Layout | None) -> Layout:
+    """`head` is the first whole lines of the file, less any that the user said to skip.
+
+    If it has the same titles and header as a file that is laid out `like`, that holds for it too.
+    """
+    if like is not None and like.header.first_row and head.startswith(like.top):
+        rows = all_records(head[len(like.top) :], like.separator, FEWEST_RECORDS)
+        return _with_rows(like.separator, like.header, like.top, rows, options)
     if head.startswith("PK\x03\x04"):
         raise DataError(f"{name} is not a text file. Save a spreadsheet as CSV first")
     separator = options.separator
+    text = head
     if hint := re.match(r'"?sep=(.)"?\r?\n', head):  # Excel's own way to say it
-        head = "\n" + head[hint.end() :]
+        text = "\n" + head[hint.end() :]
         separator = separator or (hint[1] if hint[1].isascii() and hint[1] not in '"\r' else None)
-    separator, records = (separator, first_records(head, separator)) if separator else _split(head)
+    separator, records = (separator, first_records(text, separator)) if separator else _split(text)
     if not records:
         raise DataError(f"{name} is empty")
     header = find_header(records, _usual_width(records)[0], options, name)
-    rows = records[header.first_row :][: options.rows]
-    rows = [row for row in rows if len(row.cells) == len(header.names)]
-    lines_above = records[header.first_row - 1].last_line if header.first_row else bool(hint)
+    num_lines = records[header.first_row - 1].last_line if header.first_row else int(bool(hint))
+    top = head.removesuffix(head.split("\n", num_lines)[-1])
+    return _with_rows(separator, header, top, records[header.first_row :], options)
+
+
+def _with_rows(
+    separator: str, header: Header, top: str, records: list[Record], options: CsvOptions
+) -> Layout:
+    rows = [row for row in records[: options.rows] if len(row.cells) == len(header.names)]
     conventions = _conventions(rows, separator, options)
-    return Layout(separator, header, lines_above, conventions, [row.cells for row in rows])
+    return Layout(separator, header, top, conventions, [row.cells for row in rows])
 
 
 def _split(head: str) -> tuple[str, list[Record]]:
@@ -74,10 +87,13 @@ def _regularity(records: list[Record]) -> float:
 
 
 def _has_names(records: list[Record]) -> bool:
-    """Whether the first record of a table with several columns has no number in it."""
+    """Whether the first record of a table with several columns is made of words."""
     width = _usual_width(records)[0]
     full = [record for record in records if len(record.cells) == width]
-    return width > 1 and not any(full[0].values())
+    if width < 2 or any(full[0].values()):
+        return False
+    words = " ".join(full[0].cells).split()
+    return 2 * sum(map(spelling.is_value, words)) <= len(words)
 
 
 def _is_spaced(spaced: list[Record], rivals: list[Record], rival: str) -> bool:

@@ -9,17 +9,19 @@ from typing import IO, Any
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Array, lazy
 from lineal.errors import DataError, option
 from lineal.sources.batch import Batch, Labels, Request
-from lineal.sources.csv.blocks import Block, CsvFile
-from lineal.sources.csv.columns import Column, Parsed, cells_of, parse
+from lineal.sources.csv.blocks import Block, read_blocks
+from lineal.sources.csv.columns import Coded, Column, Parsed, cells_of, new_parser
+from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.header import Header, header_option
 from lineal.sources.csv.options import CsvOptions
 from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source, numbered
+from lineal.sources.text.meaning import Cells
 from lineal.text import quote
-from lineal.threads import overlapped
 
 
 class CsvSource(Source):
@@ -33,12 +35,16 @@ class CsvSource(Source):
         self._unread: list[CsvFile] = []
         self._schema = Schema()
 
-    def _open(self) -> CsvFile:
-        return CsvFile(self.path, self._name, self._options)
+    def _open(self, schema: Schema) -> CsvFile:
+        """The first file of a source lends its layout to the others."""
+        first, like = schema.layouts.get(self._options, (None, None))
+        file = CsvFile(self.path, self._name, self._options, None if first == self.path else like)
+        schema.layouts.setdefault(self._options, (self.path, file.layout))
+        return file
 
     @lazy
     def _header(self) -> Header:
-        opened = self._open()
+        opened = self._open(self._schema)
         if self.is_repeatable:
             opened.close()
         else:
@@ -89,8 +95,8 @@ class CsvSource(Source):
         return numbered(self._read(requests, reading))
 
     def _read(self, requests: Sequence[Request], reading: Reading) -> Iterator[Batch]:
-        file = self._unread.pop() if self._unread else self._open()
         schema = reading.schema or self._schema
+        file = self._unread.pop() if self._unread else self._open(schema)
         with contextlib.closing(file):
             # To name a column by the first row is to say that it is the header.
             if file.layout.header.looks_like_data and reading.doubts is not None:
@@ -100,26 +106,27 @@ class CsvSource(Source):
                 meaning = schema.meaning(request.name)
                 survey = functools.partial(schema.survey or self.survey, request.name)
                 columns.append(Column(request, field, file, reading, meaning, survey))
-            blocks = file.blocks(len(columns), reading.threads, allows_total=reading.is_per_row)
-            jobs = (
-                (functools.partial(parse, block, {c: c.spelling() for c in columns}), block.is_last)
-                for block in blocks
-            )
             # With one column, an empty line is how a missing value is written.
             keeps_empty = reading.is_per_row or len(file.layout.header.names) == 1
-            with contextlib.closing(overlapped(jobs, reading.threads)) as results:
-                for parsed in results:
-                    yield _batch(parsed, columns, keeps_empty)
+            parser, threads = functools.partial(new_parser, columns), reading.threads
+            for block, parsed in read_blocks(
+                file, parser, len(columns), threads, reading.is_per_row
+            ):
+                yield _batch(block, parsed, columns, keeps_empty)
 
-    def survey(self, name: str) -> Iterator[Iterable[Sequence[str]]]:
+    def survey(self, name: str) -> Iterator[Iterable[Cells]]:
         if self.is_repeatable:
-            yield self._distinct_cells(name)
+            yield self._all_cells(name)
 
-    def _distinct_cells(self, name: str) -> Iterator[Sequence[str]]:
-        with contextlib.closing(self._open()) as file:
+    def _all_cells(self, name: str) -> Iterator[Cells]:
+        with contextlib.closing(self._open(self._schema)) as file:
             (field,) = self._fields(file, [name])
-            for block in file.blocks(1, 0, allows_total=True):
-                yield cells_of(block, field, file).texts
+
+            def code(records: _core.Records) -> Coded:
+                return records.read_columns([], [field])[-1][0]
+
+            for block, coded in read_blocks(file, lambda: code, 1, 0, allows_total=True):
+                yield cells_of(block, field, file, coded)
 
     def _fields(self, file: CsvFile, names: Sequence[str]) -> Iterator[int]:
         header = file.layout.header.names
@@ -152,12 +159,12 @@ def _fields_called(name: str, header: list[str]) -> list[int]:
     return exact or [j for j, known in enumerate(header) if folded(known) == folded(name)]
 
 
-def _batch(parsed: Parsed, columns: list[Column], keeps_empty: bool) -> Batch:
-    block = parsed.block
-    values = {column.request: column.finish(parsed) for column in columns}
+def _batch(block: Block, parsed: Parsed, columns: list[Column], keeps_empty: bool) -> Batch:
+    values = {column.request: column.finish(block, parsed) for column in columns}
     batch = Batch(values, block.records.num_rows, block.lines.locate, fraction=block.fraction)
     if keeps_empty and len(places := block.records.empty_records()):
         return _with_gaps(batch, places, block)
+    batch.finite = parsed.finite
     return batch
 
 

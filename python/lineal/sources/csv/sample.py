@@ -7,7 +7,7 @@ from lineal.sources.text import spelling
 
 MAX_RECORDS = 200
 _MAX_CELLS = 20_000
-_FEWEST_RECORDS = 20
+FEWEST_RECORDS = 20
 
 
 class Record(NamedTuple):
@@ -29,8 +29,8 @@ class Record(NamedTuple):
 def first_records(text: str, separator: str) -> list[Record]:
     """Enough to judge a layout by, however wide they are."""
     records = _core.sample_records(text, separator, MAX_RECORDS, _MAX_CELLS)
-    if len(records) < _FEWEST_RECORDS and records and records[-1][2] < text.count("\n"):
-        return all_records(text, separator, _FEWEST_RECORDS)
+    if len(records) < FEWEST_RECORDS and records and records[-1][2] < text.count("\n"):
+        return all_records(text, separator, FEWEST_RECORDS)
     return _as_records(records, text)
 
 

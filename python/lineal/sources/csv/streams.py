@@ -66,10 +66,11 @@ class OpenFile:
         self._closer = contextlib.ExitStack()
         if isinstance(file, str):
             file = self._closer.enter_context(open(file, "rb", buffering=0))  # noqa: SIM115
-        self._file: Any = file.buffer if file is sys.stdin and hasattr(file, "buffer") else file
-        self._size = self._present_size()
+        self._file: Any = getattr(file, "buffer", file) if file is sys.stdin else file
+        self.size = self._present_size()  # if it is on a disk
         self.is_text = not hasattr(self._file, "readinto")
-        self._is_plain = False
+        self.is_plain = False  # its bytes are read from a disk as they are
+        self.is_compressed = False
         if self.is_text:
             self.stream = ByteStream(_encoded(self._file))
             return
@@ -77,11 +78,11 @@ class OpenFile:
         if (magic := self.stream.peek(4)).startswith((_GZIP, _ZSTD, _ZSTD_SKIPPED)):
             chunks = _decompressed(self.stream, magic.startswith(_GZIP), name)
             # A thread that waits on a pipe could not be stopped.
-            if self._size is not None and self._size > CHUNK_BYTES:
+            if self.size is not None and self.size > CHUNK_BYTES:
                 chunks = self._closer.enter_context(contextlib.closing(one_ahead(chunks)))
-            self.stream = ByteStream(chunks)
+            self.stream, self.is_compressed = ByteStream(chunks), True
         else:
-            self._is_plain = isinstance(self._file, io.FileIO)
+            self.is_plain = isinstance(self._file, io.FileIO)
 
     def close(self) -> None:
         """A caller's stream stays open."""
@@ -95,28 +96,24 @@ class OpenFile:
                 return status.st_size
         return None
 
-    def expected_size(self) -> int | None:
-        """Of a file on a disk that is read as it is."""
-        return self._size if self._is_plain else None
-
     def fraction_read(self) -> float | None:
         """Of a file on a disk."""
-        if not self._size or not isinstance(self._file, io.FileIO | io.BufferedReader):
+        if not self.size or not isinstance(self._file, io.FileIO | io.BufferedReader):
             return None
-        return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / self._size
+        return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / self.size
 
     def check_whole(self) -> None:
         """At its end, refuse a file that has shrunk since it was opened."""
-        if self._size is None or (size := self._present_size()) is None:
+        if self.size is None or (size := self._present_size()) is None:
             return
-        if size < self._size or (self.fraction_read() or 1) < 1:
+        if size < self.size or (self.fraction_read() or 1) < 1:
             raise DataError(
                 f"{self.name} shrank while it was being read, so rows may be missing. Try again "
                 "when nothing writes to it"
             )
 
 
-def _encoded(text: IO[str]) -> Iterator[bytes]:
+def _encoded(text: Any) -> Iterator[bytes]:
     return (part.encode() for part in iter(lambda: text.read(CHUNK_BYTES), ""))
 
 

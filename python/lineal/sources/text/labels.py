@@ -79,9 +79,16 @@ class LabelReader:
         )
         self._meaning.is_quoted = next(labels, ("", self._meaning.is_quoted))[1]
 
+    def _has_quoted_labels(self) -> bool:
+        blocks = itertools.chain.from_iterable(self._survey())
+        while self._meaning.is_quoted is None and (cells := next(blocks, None)) is not None:
+            self._note_quoting(cells)
+        self._meaning.is_quoted = bool(self._meaning.is_quoted)
+        return self._meaning.is_quoted
+
     def _is_missing(self, text: str, is_quoted: bool) -> bool:
         """For a text such as NA among labels."""
-        if self._meaning.is_quoted and (self._conventions.quotes_only_text or not is_quoted):
+        if self._has_quoted_labels() and (self._conventions.quotes_only_text or not is_quoted):
             return not is_quoted and self._na != {""}
         if "" in self._na or self._na & spelling.GAPS_OR_LABELS:  # the user has spoken
             return False
@@ -134,7 +141,8 @@ class LabelReader:
             meaning.is_verbatim = False
             for file in self._survey():  # each may have been written in its own way
                 meaning.was_surveyed = True
-                if self._proof_of_codes(itertools.chain.from_iterable(file), {}) is not None:
+                others = (text for cells in file for text in cells.texts)
+                if self._proof_of_codes(others, {}) is not None:
                     meaning.is_verbatim = True
                     break
 
@@ -168,8 +176,8 @@ class LabelReader:
             if not text or text in self._na:
                 return None
             if text in spelling.GAPS_OR_LABELS:
-                is_bare = self._meaning.is_quoted and not is_quoted
-                return text if text in levels and not is_bare else None
+                is_label = text in levels and (is_quoted or not self._has_quoted_labels())
+                return text if is_label else None
             if text in levels:
                 return text
             if self._levels_are_values:

@@ -14,10 +14,6 @@ from lineal.sources.text.spelling import Kind
 
 SAMPLE_SIZE = 1000  # the distinct cells that a kind is judged by
 
-# Goes through the whole column from its start: for each file, the distinct cells of each block.
-# It gives nothing for a source that can be read only once.
-Survey = Callable[[], Iterable[Iterable[Sequence[str]]]]
-
 
 class Cells(NamedTuple):
     """Some rows of a column, as codes into their texts, which have no spaces round them."""
@@ -31,6 +27,11 @@ class Cells(NamedTuple):
         return int(
             np.isin(self.codes, [i for i, own in enumerate(self.texts) if own == text]).argmax()
         )
+
+
+# Goes through the whole column from its start: for each file, the cells of each block. It gives
+# nothing for a source that can be read only once.
+Survey = Callable[[], Iterable[Iterable[Cells]]]
 
 
 class BadCell(Exception):
@@ -70,7 +71,7 @@ class Meaning:
     # Whether numbers that serve as labels keep their spelling, as codes such as 250.10 must.
     is_verbatim: bool | None = None
     was_surveyed: bool = False  # for that, to its end
-    is_quoted: bool = False  # its labels are, though they need not be
+    is_quoted: bool | None = None  # its labels are, though they need not be
     # Gaps, and words that may be gaps, which a stream had before its kind could be told.
     early_cells: set[str] = field(default_factory=set)
 
@@ -91,7 +92,7 @@ def evidence(texts: Sequence[str], survey: Survey) -> Iterator[Sequence[str]]:
     """The cells at hand, and then, for as long as more are wanted, all the others."""
     yield texts
     for file in survey():
-        yield from file
+        yield from (cells.texts for cells in file)
 
 
 def formatted_date(cell: str, date_format: str | None) -> datetime.datetime | None:
