@@ -7,6 +7,7 @@ import numpy as np
 from lineal.common import Array
 
 QUARTILES = np.array([0, 0.25, 0.5, 0.75, 1])
+_ROUGH_TAIL, _ROUGH_SIZE = 128, 512
 
 
 def quantiles(values: Array, counts: Array | None) -> Array:
@@ -41,6 +42,16 @@ class Sketch(NamedTuple):
         return cls._from_sorted(np.sort(values), None, limit, True)
 
     @classmethod
+    def rough(cls, values: Array, limit: float) -> "Sketch":
+        """Far smaller than `limit`, for one of many parts. Their errors average out in a merge."""
+        values, tail = np.sort(values), _ROUGH_TAIL
+        if len(values) < 4 * tail:
+            return cls._from_sorted(values, None, limit, True)
+        middle = np.arange(tail, len(values) - tail, len(values) // _ROUGH_SIZE | 1)
+        edges = np.concatenate([np.arange(tail), middle, np.arange(-tail, 1) + len(values)])
+        return cls(values[(edges[:-1] + edges[1:]) // 2], np.diff(edges), limit, False)
+
+    @classmethod
     def _from_sorted(
         cls, values: Array, counts: Array | None, limit: float, is_exact: bool
     ) -> "Sketch":
@@ -52,7 +63,8 @@ class Sketch(NamedTuple):
             # Steps shorten towards the tails, where the values spread out.
             shares = np.sin(np.linspace(0, np.pi / 2, 2 * tail, endpoint=False)) ** 2
             steps = before[tail] + shares * (before[-tail] - before[tail])
-            middle = np.unique(np.searchsorted(before, steps, side="right") - 1)
+            middle = np.searchsorted(before, steps, side="right") - 1
+            middle = middle[np.diff(middle, prepend=-1) > 0]
             kept = np.concatenate([np.arange(tail), middle, np.arange(-tail, 0) + len(values)])
             values, before = values[(kept + np.append(kept[1:], len(values))) // 2], before[kept]
             is_exact = False
@@ -62,9 +74,13 @@ class Sketch(NamedTuple):
         """Which values lie over 1.5 interquartile ranges beyond the quartiles `low` and `high`."""
         return (self.values < low - 1.5 * (high - low)) | (self.values > high + 1.5 * (high - low))
 
-    def merge(self, other: "Sketch") -> "Sketch":
-        """Of the values of both."""
-        values, counts = np.append(self.values, other.values), np.append(self.counts, other.counts)
-        order = np.argsort(values, kind="stable")
-        is_exact = self.is_exact and other.is_exact
+    def merge(self, *others: "Sketch") -> "Sketch":
+        """Of the values of all."""
+        parts = self, *others
+        values = np.concatenate([part.values for part in parts])
+        counts = np.concatenate([part.counts for part in parts])
+        is_exact = all(part.is_exact for part in parts)
+        if counts.sum() < 2 * len(values):  # sorting values is far faster than ordering them
+            return self._from_sorted(np.sort(values.repeat(counts)), None, self.limit, is_exact)
+        order = np.argsort(values, kind="stable" if len(parts) < 8 else None)
         return self._from_sorted(values[order], counts[order], self.limit, is_exact)

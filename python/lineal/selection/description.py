@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from lineal.common import Array, Matrix, Table, merge_each
+from lineal import _core
+from lineal.common import Array, Matrix, Table
 from lineal.errors import DataError, Message, option, warn
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
@@ -22,12 +26,13 @@ from lineal.sources import (
     is_sparse,
     make_table,
 )
-from lineal.sources.batch import Labels, Request, Role
+from lineal.sources.batch import Batch, Labels, Request, Role
 from lineal.sources.opening import open_source
 from lineal.text import quote, quote_all
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream
 _MAX_LEVELS = 10_000
+_VALUES_FOR_THREADS = 20_000
 _STATISTICS = "n missing mean sd min q1 median q3 max outliers levels exact".split()
 
 
@@ -43,44 +48,86 @@ def as_source(data: Matrix | Data) -> Source:
 class _Column(NamedTuple):
     missing: int
     moments: ErrorSums
-    sketch: Sketch
+    sketches: tuple[Sketch, ...]  # merged only once they are large, since that costs a sort
     num_labelled: int = 0
     labels: frozenset[str] | None = frozenset()  # None once there are too many to count
 
     @classmethod
-    def of(cls, values: Array | Labels, limit: float) -> _Column:
+    def of(cls, values: Array | Labels, limit: float, is_finite: bool, is_rough: bool) -> _Column:
         if isinstance(values, Labels):
             kept = np.flatnonzero(values.codes >= 0)
             labels = frozenset(values.compact(kept).names)
             nothing = Sketch.of(np.empty(0), limit)
-            return cls(len(values) - len(kept), ErrorSums(), nothing, len(kept), labels)
+            return cls(len(values) - len(kept), ErrorSums(), (nothing,), len(kept), labels)
         numbers = values.astype(float, copy=False)
-        numbers = numbers[~is_gap] if (is_gap := np.isnan(numbers)).any() else numbers
+        if not is_finite and (is_gap := np.isnan(numbers)).any():
+            numbers = numbers[~is_gap]
         moments = ErrorSums.of(numbers, numbers, with_relative=False)
-        return cls(len(values) - len(numbers), moments, Sketch.of(numbers, limit))
+        sketch = Sketch.rough(numbers, limit) if is_rough else Sketch.of(numbers, limit)
+        return cls(len(values) - len(numbers), moments, (sketch,))
 
     def merge(self, other: _Column) -> _Column:
         labels = None if self.labels is None or other.labels is None else self.labels | other.labels
+        first, *others = self.sketches + other.sketches
+        is_large = (
+            len(others) > 100 or sum(len(own.values) for own in (first, *others)) > first.limit
+        )
         return _Column(
             self.missing + other.missing,
             self.moments.merge(other.moments),
-            self.sketch.merge(other.sketch),
+            (first.merge(*others),) if is_large else (first, *others),
             self.num_labelled + other.num_labelled,
             None if labels is None or len(labels) > _MAX_LEVELS else labels,
         )
 
     def row(self) -> list[float]:
-        n, (values, counts, _, is_exact) = int(self.moments.n), self.sketch
+        first, *others = self.sketches
+        sketch = first.merge(*others) if others else first
+        n, (values, counts, _, is_exact) = int(self.moments.n), sketch
         if self.num_labelled or not n:
             levels = math.nan if self.labels is None else len(self.labels)
             return [n + self.num_labelled, self.missing, *[math.nan] * 7, 0, levels, True]
         with np.errstate(invalid="ignore"):
             _, low, median, high, _ = quantiles(values, counts)
-            is_outside = self.sketch.is_outside(low, high)
+            is_outside = sketch.is_outside(low, high)
         deviation = math.sqrt(self.moments.tss / (n - 1)) if n > 1 else math.nan
         five = [values[0], low, median, high, values[-1]]
         outliers = counts[is_outside].sum()
         return [n, self.missing, self.moments.mean, deviation, *five, outliers, math.nan, is_exact]
+
+
+class _Summariser:
+    """One pass. Once a column has too many values to be exact, its later parts need less care."""
+
+    def __init__(self, limit: float, pool: Executor | None) -> None:
+        self._limit, self._pool = limit, pool
+        self._inexact: set[int] = set()
+
+    def _map(self, size: int) -> Callable[..., Iterator[_Column]]:
+        return map if self._pool is None or size < _VALUES_FOR_THREADS else self._pool.map
+
+    def step(self, batch: Batch) -> list[_Column]:
+        def summarise(place: int, request: Request) -> _Column:
+            is_finite, is_rough = request.name in batch.finite, place in self._inexact
+            return _Column.of(batch.columns[request], self._limit, is_finite, is_rough)
+
+        return list(self._map(batch.count)(summarise, itertools.count(), batch.columns))
+
+    def merge(self, older: list[_Column], newer: list[_Column]) -> list[_Column]:
+        size = max((len(own.values) for column in newer for own in column.sketches), default=0)
+        columns = list(self._map(size)(_Column.merge, older, newer))
+        self._inexact.update(j for j, own in enumerate(columns) if not own.sketches[0].is_exact)
+        return columns
+
+
+def _summaries(
+    source: Source, roles: dict[str, Role], progress: bool | None, reading: Reading
+) -> list[_Column]:
+    limit = math.inf if source.in_memory else max(4096, _SKETCH_VALUES // max(1, len(roles)))
+    requests = [Request(*item) for item in roles.items()]
+    with ThreadPoolExecutor(_core.default_threads(), "lineal") as pool:
+        summariser = _Summariser(limit, None if source.is_distributed else pool)
+        return source.reduce(requests, summariser.step, summariser.merge, progress, reading=reading)
 
 
 def _refuse_mixed(names: list[str], columns: list[_Column]) -> None:
@@ -122,17 +169,10 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
     """
     source = as_source(data)
     roles: dict[str, Role] = dict.fromkeys(source.names(), "auto")
-    limit = math.inf if source.in_memory else max(4096, _SKETCH_VALUES // max(1, len(roles)))
     doubts: dict[str, set[str]] = {}
     while True:
         try:
-            columns = source.reduce(
-                [Request(*item) for item in roles.items()],
-                lambda batch: [_Column.of(values, limit) for values in batch.columns.values()],
-                merge_each,
-                progress,
-                reading=Reading(doubts=doubts),
-            )
+            columns = _summaries(source, roles, progress, Reading(doubts=doubts))
             _refuse_mixed(list(roles), columns)
             break
         except DataError as error:  # a file's problems are part of its description
