@@ -6,12 +6,13 @@ export PATH := $(BIN):$(PATH)
 
 CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.cc cpp/*/*.h)
 BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
-CORE_TESTS := tests/core tests/models tests/solvers
+CORE_TESTS := tests/core tests/models tests/solvers $(wildcard tests/data/test_csv*.py)
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4
 WERROR ?= OFF
+SECONDS ?= 600
 ONLY ?= not sweep and not growth
 
-.PHONY: build demo check test lint format bench sanitize clean
+.PHONY: build demo check test lint format bench sanitize fuzz clean
 build: .venv/built-native
 
 .venv/created:
@@ -68,10 +69,14 @@ format: .venv/group-lint
 bench: .venv/built-all .venv/group-test .venv/group-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest benchmarks --quiet -k "$(ONLY)"
 
-# The thread sanitizer can neither start threads after a fork nor load Polars, as bad text does.
+# The thread sanitizer can neither start threads after a fork nor load Polars.
 sanitize: build .venv/group-test
 	tools/sanitize.sh address,undefined $(CORE_TESTS)
-	tools/sanitize.sh thread tests/core -k "not nist and not forked and not bad_input"
+	tools/sanitize.sh thread tests/core tests/data/test_csv_records.py -k "not nist and not forked"
+
+# Needs clang and its libFuzzer.
+fuzz: .venv/group-build
+	tools/fuzz.sh $(SECONDS)
 
 clean:
 	rm -rf .venv build dist benchmarks/data

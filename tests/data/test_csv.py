@@ -25,18 +25,6 @@ def with_cell(line, column, value, text=TEXT):
     return "\n".join(map(",".join, rows)) + "\n"
 
 
-@pytest.fixture(params=["one block", "many blocks"])
-def save(request, tmp_path):
-    if request.param == "many blocks":
-        request.getfixturevalue("small_blocks")
-
-    def write(content, **options):
-        (tmp_path / "a.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return lineal.csv(tmp_path / "a.csv", **options)
-
-    return write
-
-
 SPELLINGS = {
     "semicolons": TEXT.replace(",", ";"),
     "pipes": TEXT.replace(",", "|"),
