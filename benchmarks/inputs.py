@@ -1,5 +1,7 @@
 """Seeded inputs for the benchmarks."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,9 @@ import pandas as pd
 import polars as pl
 
 DATA = Path(__file__).parent / "data"
+COLUMNS = [f"x{j}" for j in range(10)]
+FORMULA = "y ~ " + " + ".join(COLUMNS)
+PEAK = "int(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1]) / 1000"
 
 
 def regression(n, p, correlation=0.0, effects=None):
@@ -29,17 +34,29 @@ def table(n, p, levels=0):
     return frame
 
 
-def csv_file(copies=1):
-    """5M rows of 11 columns, 480 MB, so many times over."""
-    path = DATA / f"rows_{copies}.csv"
-    if not path.exists():
+def written(name, write):
+    """A file that `write(path)` makes, unless an earlier run has."""
+    if not (path := DATA / name).exists():
         DATA.mkdir(exist_ok=True)
-        frame = pl.from_pandas(table(5_000_000, 10) * 7)
-        with open(partial := path.with_suffix(".part"), "wb") as file:
-            for copy in range(copies):
-                frame.write_csv(file, include_header=copy == 0, float_precision=5)
+        write(partial := path.with_name("partial"))
         partial.rename(path)
     return path
+
+
+def csv_file(copies=1):
+    """5M rows of 11 columns with four decimals, 420 MB, so many times over."""
+
+    def write(path):
+        frame = pl.from_pandas(table(5_000_000, 10) * 7)
+        with open(path, "wb") as file:
+            for copy in range(copies):
+                frame.write_csv(file, include_header=copy == 0, float_precision=4)
+
+    return written(f"numbers_{copies}.csv", write)
+
+
+def python(code, stdin=None):
+    return subprocess.check_output([sys.executable, "-c", code], stdin=stdin, text=True)
 
 
 def with_constant(X):

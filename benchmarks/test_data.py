@@ -1,26 +1,14 @@
-import gzip
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import polars_ds
 import pyfixest
 import pytest
 import statsmodels.formula.api as smf
-from sklearn.linear_model import LinearRegression
 
 import lineal
-from inputs import csv_file, table
-
-COLUMNS = [f"x{j}" for j in range(10)]
-FORMULA = "y ~ " + " + ".join(COLUMNS)
-
-
-def python(code, stdin=None):
-    return subprocess.check_output([sys.executable, "-c", code], stdin=stdin, text=True)
+from inputs import FORMULA, PEAK, csv_file, python, table
 
 
 def test_import(race):
@@ -70,33 +58,6 @@ def test_predict_one(race):
     )
 
 
-def test_csv(race):
-    path = csv_file()
-
-    def by_pandas():
-        frame = pd.read_csv(path)
-        return LinearRegression().fit(frame[COLUMNS], frame.y).coef_
-
-    def by_polars_ds():
-        return (
-            pl.scan_csv(path)
-            .select(polars_ds.lin_reg(*COLUMNS, target="y", add_bias=True))
-            .collect()
-            .item()[:10]
-        )
-
-    def only_reading():
-        for _ in pl.scan_csv(path).collect_batches():
-            pass
-
-    peers = {
-        "pandas, scikit-learn": (by_pandas, 4),
-        "polars-ds": (by_polars_ds, 1.3),
-        "Polars, only reading": (only_reading, 1 / 1.15),
-    }
-    race("CSV, 5M × 11, 480 MB", lambda: lineal.ols(FORMULA, path).slopes, peers)
-
-
 def test_further_model(race):
     accumulator = lineal.accumulate(FORMULA, csv_file())
     peers = {"reading the file": (lambda: lineal.accumulate(FORMULA, csv_file()) and None, 100)}
@@ -107,48 +68,12 @@ def test_further_model(race):
     )
 
 
-def test_command_line(race):
-    def ours():
-        subprocess.check_output([sys.executable, "-m", "lineal", "fit", csv_file(), FORMULA])
-
-    script = f"""
-import pandas, statsmodels.formula.api as smf
-smf.ols({FORMULA!r}, pandas.read_csv({str(csv_file())!r})).fit().summary()
-"""
-    race(
-        "`lineal fit` on that CSV",
-        ours,
-        {"pandas, statsmodels": (lambda: python(script) or None, 3)},
-    )
-
-
 def test_help(benchmark, record):
     benchmark.pedantic(
         subprocess.check_output, ([sys.executable, "-m", "lineal", "--help"],), rounds=7
     )
     seconds = benchmark.stats.stats.median
     record("`lineal --help`", f"{seconds * 1000:.0f} ms", "under 300 ms", seconds < 0.3)
-
-
-PEAK = "int(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1]) / 1000"
-
-
-@pytest.mark.parametrize(
-    "case", ["480 MB CSV", "4.8 GB CSV", "480 MB CSV in gzip", "4.8 GB pipe", "`check()` on 480 MB"]
-)
-def test_memory_of_a_stream(record, case):
-    path = csv_file(10 if "4.8" in case else 1)
-    if "gzip" in case and not (path := path.with_suffix(".csv.gz")).exists():
-        with open(csv_file(), "rb") as source, gzip.open(path, "wb", 1) as target:
-            shutil.copyfileobj(source, target)
-    source = "-" if "pipe" in case else str(path)
-    call = f"lineal.ols({FORMULA!r}, {source!r}){'.check()' * ('check' in case)}"
-    script = f"import lineal, time; start = time.time(); {call}; print({PEAK}, time.time() - start)"
-    with subprocess.Popen(
-        ["cat", path if source == "-" else "/dev/null"], stdout=subprocess.PIPE
-    ) as pipe:
-        peak, seconds = map(float, python(script, pipe.stdout).split())
-    record(f"peak memory, {case}", f"{peak:.0f} MB, {seconds:.2g} s", "under 600 MB", peak < 600)
 
 
 def test_memory_of_an_array_fit(record):
