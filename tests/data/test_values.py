@@ -164,7 +164,8 @@ def test_a_period_is_the_date_of_its_start(tmp_path):
     table = pd.DataFrame({"y": Y, "t": pd.period_range("2020-01", periods=60, freq="M")})
     days = (table.t.dt.start_time - pd.Timestamp(0)).dt.days
     table.to_parquet(path := tmp_path / "a.parquet")
-    for data in table, pa.table(table), table.astype(object), path, pl.scan_parquet(path):
+    queries = [pl.scan_parquet(path)] * (pl.__version__ >= "2")  # earlier ones drop the type
+    for data in table, pa.table(table), table.astype(object), path, *queries:
         assert lineal.ols("y ~ 0 + C(t)", data).names[0] == "C(t)[2020-01]"
         close(lineal.ols("y ~ t", data).coef, np.polyfit(days, Y, 1)[::-1])
 

@@ -12,7 +12,7 @@ import numpy as np
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Role
-from lineal.sources.engine import require_polars
+from lineal.sources.engine import require_polars, unstable
 from lineal.sources.kept import kept_column
 from lineal.sources.text.tables import NotAValue, TextColumn
 from lineal.sources.values import (
@@ -89,6 +89,8 @@ def _from_arrow(array: pa.Array, name: str, role: Role, text: TextColumn | None)
 
     if pa.types.is_interval(array.type):
         raise DataError(f"{name} holds calendar intervals; convert them to a number of days")
+    if getattr(array.type, "extension_name", "") == "pandas.period":
+        return _from_pandas(array.to_pandas(), name, role, text)
     if not pa.types.is_dictionary(array.type):
         return _from_polars(pl.Series(array), name, role, text)
     if isinstance(array, pa.ChunkedArray):
@@ -107,10 +109,9 @@ def _from_polars(
         return from_numpy(series.to_numpy(), name, role)
     if not dtype.is_integer() or series.has_nulls():
         require_polars()
-    if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
-        return _from_periods(
-            series, json.loads(dtype.ext_metadata() or "")["freq"], name, role, text
-        )
+    if "pandas.period" in repr(dtype):
+        frequency = json.loads(unstable(dtype, "ext_metadata")())["freq"]
+        return _from_pandas(as_periods(series.to_physical(), frequency), name, role, text)
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return _from_category(codes, dtype.categories.to_list(), True, name, role, text)
@@ -122,7 +123,7 @@ def _from_polars(
         raise DataError(f"{name} must hold single numbers or labels, but its type is {dtype}")
     if dtype == pl.Null:
         return from_distinct(np.full(len(series), -1), [], name, role, text)
-    is_wide = dtype in (pl.Int128, pl.UInt128) or dtype.is_decimal()
+    is_wide = repr(dtype) in ("Int128", "UInt128") or dtype.is_decimal()
     has_gaps = series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean)
     if role == "label" and (is_wide or has_gaps or dtype == pl.Datetime):  # NumPy would alter them
         codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
@@ -132,15 +133,12 @@ def _from_polars(
     return from_numpy(series.to_numpy(), name, role, text)
 
 
-def _from_periods(
-    series: pl.Series, frequency: str, name: str, role: Role, text: TextColumn | None
-) -> Array | Labels:
+def as_periods(counts: pl.Series, frequency: str) -> pd.Series:
     """pandas stores them as bare counts, which only it can turn into dates."""
     import pandas as pd
 
-    counts = series.ext.storage().fill_null(pd.NaT.value).to_numpy()
-    periods = pd.arrays.PeriodArray(counts, dtype=pd.PeriodDtype(frequency))
-    return _from_pandas(pd.Series(periods), name, role, text)
+    ordinals = counts.fill_null(pd.NaT.value).to_numpy()
+    return pd.Series(pd.arrays.PeriodArray(ordinals, dtype=pd.PeriodDtype(frequency)))
 
 
 def _from_category(

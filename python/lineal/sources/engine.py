@@ -1,10 +1,11 @@
-"""Polars, which reads Parquet and queries and writes files, but cannot always run after a fork."""
+"""Polars, which reads Parquet and queries and writes files: whether it can do what is asked."""
 
 import contextlib
 import functools
 import os
 import sys
 import threading
+from typing import Any
 
 _IMPORTED_BY = os.getpid()
 _FORKED_WITHOUT_EXEC = 0x40  # among the flags in /proc/self/stat
@@ -18,6 +19,20 @@ def require_polars() -> None:
             "this needs Polars, which cannot run in a process that was forked after it was used. "
             'Start the process with multiprocessing.get_context("spawn") or "forkserver"'
         )
+
+
+def unstable(owner: object, name: str) -> Any:
+    """A name that Polars may change in any release. The caller checks what it gives."""
+    if not hasattr(owner, name):
+        raise changed_polars(name)
+    return getattr(owner, name)
+
+
+def changed_polars(name: str) -> ImportError:
+    """The error for such a name that is gone, or has given a wrong result."""
+    import polars as pl
+
+    return ImportError(f"{name} has changed in Polars {pl.__version__}. Install polars==2.2.*")
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from lineal.common import Frame, lazy
 from lineal.errors import DataError
+from lineal.sources.columns import as_periods
+from lineal.sources.engine import changed_polars, unstable
 from lineal.sources.queries import PolarsSource, select_by_place
 from lineal.text import quote
 
@@ -43,7 +46,27 @@ class ParquetSource(PolarsSource):
         import polars as pl
 
         keys = self._key_types
-        return pl.scan_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=keys)
+        query = pl.scan_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=keys)
+        codes = [name for name, own in (keys or {}).items() if own == pl.Categorical]
+        if any(query.collect_schema().get(name, pl.String()).is_integer() for name in codes):
+            raise changed_polars("hive_schema")
+        return query
+
+    @lazy
+    def _frequencies(self) -> dict[str, str]:
+        """Of the columns that pandas stored as periods."""
+        columns = json.loads(self._pandas_metadata or "{}").get("columns", [])
+        types = {own["name"]: str(own.get("numpy_type")) for own in columns}
+        return {name: own[7:-1] for name, own in types.items() if own.startswith("period[")}
+
+    def _with_periods(self, frame: pl.DataFrame) -> Frame:
+        """Before version 2, Polars gives them as bare counts."""
+        periods = {
+            name: as_periods(frame[name], frequency)
+            for name, frequency in self._frequencies.items()
+            if name in frame.columns and frame.schema[name].is_integer()
+        }
+        return frame.to_dict() | periods if periods else frame
 
     def _stamps(self) -> list[tuple[int, int, int]]:
         return [(own.st_ino, own.st_size, own.st_mtime_ns) for own in map(os.stat, self._files)]
@@ -58,7 +81,7 @@ class ParquetSource(PolarsSource):
         import polars as pl
 
         with self._reporting():
-            return pl.read_parquet_metadata(self._files[0]).get("pandas")
+            return unstable(pl, "read_parquet_metadata")(self._files[0]).get("pandas")
 
     def files(self) -> list[str | int]:
         return list(self._files)
@@ -89,9 +112,9 @@ class ParquetSource(PolarsSource):
             runs = self._runs(names)  # a scan keeps the layout that it found, so each pass scans
             self._total = total = sum(run.select(pl.len()).collect().item() for run in runs)
             for run in runs:
-                for frame in run.collect_batches(chunk_size=size):
+                for frame in unstable(run, "collect_batches")(chunk_size=size):
                     done += len(frame)
-                    yield frame
+                    yield self._with_periods(frame)
             if self._stamps() != stamps:
                 raise self._unreadable("it changed while it was being read")
             if done != total:  # after some failures Polars' stream just ends

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lineal.common import Frame, lazy
 from lineal.errors import DataError
 from lineal.sources.batch import Batch, Request, located
-from lineal.sources.engine import require_polars
+from lineal.sources.engine import require_polars, unstable
 from lineal.sources.frames import TableSource, without_row_labels
 from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source, numbered
@@ -114,7 +114,7 @@ class LazySource(PolarsSource):
         with self._reporting():
             rows, end = query.with_columns(**{mark: False}), query.clear(1)
             marked = pl.concat([rows, end.with_columns(**{mark: True})])
-            for frame in marked.collect_batches(chunk_size=size):
+            for frame in unstable(marked, "collect_batches")(chunk_size=size):
                 is_whole = frame[mark].any()
                 yield frame.head(len(frame) - is_whole)
         if not is_whole:

@@ -17,6 +17,7 @@ from lineal import _core
 from lineal.common import Array, Sparse
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Order, Role
+from lineal.sources.engine import changed_polars, unstable
 from lineal.sources.text.spelling import core_spelling
 from lineal.text import quote
 
@@ -236,7 +237,10 @@ def encode_text(series: "pl.Series") -> tuple[Array, list[str]]:
     """A Polars column of text as codes into its distinct values, with -1 for null."""
     import polars as pl
 
-    categories = pl.Categories.random()
+    categories = unstable(pl, "Categories").random()
     codes = series.cast(pl.Categorical(categories))
     physical = codes.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return physical, categories.to_series().to_list()[: physical.max(initial=-1) + 1]
+    texts = categories.to_series().to_list()[: physical.max(initial=-1) + 1]
+    if len(texts) and texts[physical[row := int(physical.argmax())]] != series[row]:
+        raise changed_polars("Categories")
+    return physical, texts

@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from typing import IO
 
 import polars as pl
-from polars.io.plugins import register_io_source
+from polars.io import plugins
 from zlib_ng import gzip_ng
 
 from lineal.common import FilePath
-from lineal.sources.engine import require_polars
+from lineal.sources.engine import changed_polars, require_polars, unstable
 from lineal.sources.output import atomic_file
 from lineal.text import printable
 from lineal.threads import overlapped
@@ -114,7 +114,7 @@ def _write_run(
     misfits: list[pl.DataFrame] = []
     failures: list[BaseException] = []
 
-    def stream(*_: object) -> Iterator[pl.DataFrame]:
+    def stream() -> Iterator[pl.DataFrame]:
         yield first
         try:
             for frame in others:
@@ -125,9 +125,14 @@ def _write_run(
         except BaseException as failure:  # Polars would hide its type
             failures.append(failure)
 
-    register_io_source(stream, schema=first.schema).sink_parquet(file)
+    frames = stream()
+    unstable(plugins, "register_io_source")(lambda *_: frames, schema=first.schema).sink_parquet(
+        file
+    )
     if failures:
         raise failures[0]
+    if next(frames, None) is not None:  # rows would be lost
+        raise changed_polars("register_io_source")
     return misfits[0] if misfits else None
 
 

@@ -168,7 +168,7 @@ class Column:
         (joined,) = self._file.decoder.decode(
             [block.records.joined_texts(self.field)], block.text.tobytes
         )
-        texts = pl.Series([joined]).str.split("\0").explode().head(-1)
+        texts = pl.Series([joined]).str.split("\0")[0].head(-1)
         if len(texts) != block.records.num_rows:  # some have a zero byte of their own
             cells = cells_of(block, self.field, self._file)
             texts = pl.Series(cells.texts, dtype=pl.String).gather(cells.codes)
