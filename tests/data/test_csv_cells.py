@@ -34,6 +34,8 @@ VALUES = [
     (["5 Jan 2024", "6-Sept-24"], days("2024-01-05", "2024-09-06")),
     (["02.01.2024"] * 300 + ["19.01.2024"], days(*["2024-01-02"] * 300, "2024-01-19")),
     (["1/2/99", "1/19/99"], days("1999-01-02", "1999-01-19")),
+    ([" $ -  "] * 300 + ["$1.50"], [0] * 300 + [1.5]),
+    (["1", "-nan", "2"], [1, None, 2]),
     (["TRUE", "false", "NA"], [1, 0, None]),
 ]
 
@@ -53,8 +55,13 @@ def test_values_in_a_file_and_in_a_table(cells, expected, save):
         (["01/01/2024", "02/01/2024"], "'02/01/2024' at line 3 .*%d/%m/%Y.*%m/%d/%Y"),
         (["13/01/2024", "01/13/2024"], "'01/13/2024' at line 3 .*not a date like"),
         (["19/03/04", "19/03/05", "19/03/06"], "'19/03/04' at line 2 .*%y/%m/%d"),
+        (["19-03-01", "20-03-01"], "line 2 .*%y-%m-%d"),
+        (["$ 15.000", "$ 900"], "line 2 .*decimal="),
         (["5/19/55", "5/20/56"], "'5/19/55' at line 2 .*date_format="),
-        (["n.d."] * 300 + [f"{k}.5" for k in range(99)], "'n.d.' .*not a number"),
+        (["1/2/2020 1:00 PM", "1/3/2020 1:00 PM"], "line 2 .*%m/%d/%Y %I:%M %p"),
+        (["1.200 €", "1.500 €", "900 €"], "'1.200 €' at line 2 .*decimal="),
+        (['"North Asia"', "EU", "NA"], "'NA' at line 4 .*category or a missing"),
+        (["n.d."] * 300 + [f"{k}.5" for k in range(9)], "'n.d.' .*not a number"),
     ],
 )
 def test_doubts_are_refused(cells, message, save):
@@ -129,6 +136,11 @@ def test_numbers_as_levels_go_by_value(save, tmp_path):
     close(fit.predict(save(as_text(["2.0", "?", "0.500"]))), [1, None, 0], atol=1e-14)
 
 
+def test_a_computed_category_goes_by_value_however_it_is_spelled(save):
+    source = save(as_text(["0.5", "0.50", "1", "1.0"]))
+    close(lineal.ols("y ~ 0 + C(x * 1)", source).coef, [0.5, 2.5])
+
+
 def test_seasons_are_labels(save):
     assert len(lineal.ols("y ~ x", save(as_text(["2008-09", "2009-10", "2010-11"] * 2))).names) == 3
 
@@ -182,3 +194,14 @@ def test_kept_cells_arrive_unchanged(save, tmp_path):
     for rows in frame[frame.id != "a\0b"], frame[frame.id != " 007 "]:
         IDENTITY.predict_to(save(rows.to_csv(index=False)), tmp_path / "out.parquet", keep="id")
         assert pd.read_parquet(tmp_path / "out.parquet").id.tolist() == rows.id.tolist()
+
+
+def test_a_later_file_may_show_the_decimal_mark(tmp_path):
+    for name, part in {"a": ["1.200", "900"], "b": ["1.300,5"]}.items():
+        (tmp_path / f"{name}.tsv").write_text(as_text(part))
+    close(IDENTITY.predict(tmp_path / "*.tsv"), [1200, 900, 1300.5])
+
+
+def test_zero_has_one_level_and_a_dash_among_codes_is_one(save):
+    assert len(lineal.ols("y ~ C(x)", save(as_text(["0.0", "-0.0", "1.0"]))).names) == 2
+    assert lineal.ols("y ~ C(x)", save(as_text(["-", "-", "1", "2", "3+"]))).n == 5

@@ -3,8 +3,10 @@
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import threading
 
 import numpy as np
@@ -58,12 +60,17 @@ LAYOUTS = {
     .replace("5 ", "5\t"),
     "spaces and decimal commas": TABLE.to_csv(index=False, sep=" ", decimal=","),
     "write.table": '"x" "y"\n' + "".join(f'"{g} a" {x} {y}\n' for g, x, y in TABLE.values),
-    "short header": "x,y\n" + BODY,
+    "short header": "x\ty\n" + BODY.replace(",", "\t"),
+    "savetxt": "# x y\n" + "".join(f"{x:.18e} {y:.18e}\n" for _, x, y in TABLE.values),
+    "a comment as wide as the table": "# by tool, v2, today\n" + TEXT,
+    "titles as wide as the table": "Instrument,UV-1800,A\nOperator,Bob,B\nDate,2020-01-01,C\n\n"
+    + TEXT,
     "rows end with a separator": "g,x,y\n" + BODY.replace("\n", ",\n"),
     "the header does": "g,x,y,\n" + BODY,
     "CR and a last CRLF": TEXT.replace("\n", "\r") + "\n",
     "a long preamble": "# a comment\n" * 150 + TEXT,
     "notes": TEXT + '\nSource: the bureau, 2020\n"Revised" figures\n' + "All rights reserved\n" * 9,
+    "a note as wide as the table": TEXT + "Source: the bureau, Leeds, 2020\n",
     "notes at once": TEXT + '"---"\n"Dataset: deaths, 1999-2020"\n"Query Parameters:"\n',
     "padded notes": TEXT + ",,\nFigures are provisional,,\nSee the appendix,,\n,,\n",
     "a first cell like zlib": "x^2" + TEXT[1:],
@@ -89,11 +96,16 @@ def test_a_stray_separator_in_every_row_is_not_taken_for_row_names(save):
 @pytest.mark.parametrize("notes", ["", "\nSource: the bureau\n"])
 def test_a_total_is_refused_with_both_ways_out(notes, save):
     text = TEXT + "Total,1815,9000\n" + notes
-    with pytest.raises(lineal.DataError, match="line 122 .*'Total'.*rows=120.*rows=121"):
+    with pytest.raises(lineal.DataError, match="'Total', at line 122 .*rows=120.*rows=121"):
         lineal.ols("y ~ x", save(text))
     assert_whole(save(text, rows=120))
     assert lineal.ols("y ~ x", save(text, rows=121)).n == 121
-    assert lineal.ols("y ~ x", save(text.replace("r118", "Total"))).n == 121  # it is a level
+    assert (
+        lineal.ols(
+            "y ~ x", save(re.sub(r"r\d*9,", "Total,", text).replace("Total,30.0", "z,30.0"))
+        ).n
+        == 121
+    )  # it is a level
 
 
 @pytest.mark.parametrize("between", ["\nAnnual figures\n", "\n", "", ",,\nAnnual,,\n"])
@@ -222,3 +234,66 @@ def test_the_command_line_in_an_ascii_locale(tmp_path):
     result = run(["-m", "lineal", "fit"], path, "y ~ g", *flags, **ascii_only)
     assert result.returncode == 0
     assert rb"g[T.th\xe9]" in result.stdout
+
+
+@pytest.mark.parametrize("ending", ["Gesamtergebnis,1,2\n", "Total,1,2\nAverage,3,4\n"])
+def test_other_totals(ending, save):
+    with pytest.raises(lineal.DataError, match="at line 122 .*rows=120"):
+        lineal.ols("y ~ x", save(TEXT.replace("r9,", "Total,") + ending))
+
+
+def test_advice_on_rows_does_not_cut_the_other_files(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(TEXT + "Total,1,2\n")
+    with pytest.raises(lineal.DataError, match="rows=120 to this file's own lineal.csv"):
+        lineal.ols("y ~ x", tmp_path / "*.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "k,g,y\n#1,u,1\n#2,,\n#3,v,3\n#4,u,4\n",
+        "k,y\nA: low,1\nB: high,2\nA: low,\nC: top,\n",
+        "k,y\na,1\nb,2\nType A: big,\n",
+        "k,y\na,1\nb,2\n\na,\nb,\n",
+        "k,y\n101,1\n102,2\n103,3\n103A,\n",
+        "k\n1\n2\n3\n#DIV/0!\n",
+        "k\nGroup 1\nGroup 2\nGroup 1\nGroup 3\n",
+        "k\n18 to 24\n25 to 34\n18 to 24\n35 to 44\n",
+        "age group\nUnder 18\nOver 65\nUnder 18\nOver 65\n",
+        "order date\n" + "2020-01-04 10:00\n" * 4,
+        "k\n1,5\n2,5\n3\n3,25\n",
+    ],
+)
+def test_odd_rows_are_still_rows(text, save):
+    source = save(text)
+    request = Request(source.names()[0], "raw")
+    cells = [cell for batch in source.batches([request]) for cell in batch.columns[request]]
+    lines = text.split("\n", 1)[1].replace("\n\n", "\n").splitlines()
+    assert cells == [line.split(",")[0] if "," in text[:3] else line for line in lines]
+
+
+@pytest.mark.parametrize("first", ["7,,", "2019,1850,1900", "NA,NA,NA"])
+def test_an_odd_first_row_is_kept_with_names(first, save):
+    source = save(f"{first}\n2020,2310,1\n2021,2475,2\n2022,2600,3\n", names=["k", "x", "y"])
+    assert sum(batch.count for batch in source.batches([Request("x", "number")])) == 4
+
+
+def test_columns_that_pandas_numbered(save):
+    assert_whole(save(",0,1\n" + BODY, names=["g", "x", "y"]))
+    with pytest.raises(lineal.DataError, match="header=True or header=False"):
+        lineal.ols("y ~ x", save("0,1,2\n" + BODY.replace("r", ""), names=["g", "x", "y"]))
+
+
+@pytest.mark.parametrize("text", ["x,y\n" + BODY, "id\tx\n" + BODY.replace(",", "\t")])
+def test_a_header_that_may_lack_any_name_needs_names(text, save):
+    with pytest.raises(lineal.DataError, match="line 2 .*3 fields.*names="):
+        lineal.ols("x ~ 1", save(text))
+    assert_whole(save(text, names=["g", "x", "y"]))
+
+
+def test_any_open_text_file():
+    with tempfile.SpooledTemporaryFile(mode="w+") as file:
+        file.write(TEXT)
+        file.seek(0)
+        assert_whole(file)

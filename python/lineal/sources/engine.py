@@ -43,7 +43,12 @@ def _can_run(process: int) -> bool:
 
     # It works if the parent only imported it, and there is no way to ask.
     query = pl.LazyFrame({"one": [1]}).select(pl.col("one") + 1)
-    trial = threading.Thread(target=query.collect, daemon=True)
+
+    def use_each_pool() -> None:
+        query.collect()
+        query.collect(engine="streaming")
+
+    trial = threading.Thread(target=use_each_pool, daemon=True)
     trial.start()
     trial.join(_PATIENCE)
     return not trial.is_alive()

@@ -11,8 +11,8 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, T
-from lineal.errors import DataError, Hint, Message, option
-from lineal.sources.csv.ending import count_notes, ends_plainly, total_label
+from lineal.errors import DataError, Message, option
+from lineal.sources.csv.ending import count_notes, ends_plainly, find_total
 from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.sample import MAX_RECORDS, all_records
 from lineal.text import plural, quote
@@ -60,11 +60,6 @@ class _Piece(NamedTuple):
     records: _core.Records  # to be split into
     fraction: float | None
     is_last: bool
-
-
-def rows_option(count: int) -> Hint:
-    """The hint to read only so many rows."""
-    return option("rows", str(count))
 
 
 def read_blocks(
@@ -187,12 +182,16 @@ def _drop_notes(file: CsvFile, block: Block, allows_total: bool) -> None:
         raise _flaw(file, block)
     if num_kept < len(tail):
         records.keep_rows(first + num_kept)
-    if not allows_total and (label := total_label(tail[:num_kept])) is not None:
-        count = block.first_row + records.num_rows
+    if not allows_total and (total := find_total(tail[:num_kept], layout.sample)) is not None:
+        (num_summing, label), count = total, block.first_row + records.num_rows
         raise DataError(
-            f"the last row, at {block.lines.locate(records.num_rows - 1)}, is labelled "
-            f"{quote(label)}. If it sums the others, leave it out with ",
-            *(rows_option(count - 1), "; to keep it, pass ", rows_option(count)),
+            f"the table ends with a row labelled {quote(label)}, at "
+            f"{block.lines.locate(records.num_rows - num_summing)}. If it sums the others, pass ",
+            *(
+                file.rows_option(count - num_summing),
+                "; to keep it, pass ",
+                file.rows_option(count),
+            ),
         )
 
 
@@ -207,6 +206,7 @@ def _flaw(file: CsvFile, block: Block) -> DataError:
     count = block.first_row + records.num_rows
     return DataError(
         f"{block.lines.locate(records.num_rows)} {problem}",
-        Message(". If the table ends above it, pass ", rows_option(count)) if count else "",
-        *(". If the file was misread, set ", option("separator"), " or ", option("skip")),
+        Message(". If the table ends above it, pass ", file.rows_option(count)) if count else "",
+        *(". If the file was misread, set ", option("separator"), ", ", option("skip")),
+        *(" or ", option("names")),
     )

@@ -11,7 +11,7 @@ from lineal import _core
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Request
-from lineal.sources.csv.blocks import Block, rows_option
+from lineal.sources.csv.blocks import Block
 from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.sample import all_records
 from lineal.sources.reading import Reading
@@ -24,7 +24,7 @@ from lineal.text import quote
 if TYPE_CHECKING:
     import polars as pl
 
-_FEW_LABELS = 20
+_LABELS_TO_JUDGE = 250
 
 Coded = tuple[Array, list[bytes], Array]  # a field's codes, distinct texts, and which are quoted
 
@@ -131,11 +131,11 @@ class Column:
     def _refuse_late_numbers(self, texts: Sequence[str]) -> None:
         """A column of numbers that starts with a word would otherwise become a category."""
         met = self._labels_met
-        if self.request.role != "auto" or len(met) > 10 * _FEW_LABELS:
+        if self.request.role != "auto" or len(met) >= _LABELS_TO_JUDGE:
             return
         count = len(met)
-        met.update(dict.fromkeys(texts[: 12 * _FEW_LABELS]))
-        if len(met) > max(count, _FEW_LABELS):
+        met.update(dict.fromkeys(texts[:_LABELS_TO_JUDGE]))
+        if len(met) > count:
             labels = [text for text in met if not spelling.is_gap(text)]
             if spelling.kind_of(labels) == "number":
                 word = next((text for text in labels if not spelling.is_value(text)), labels[0])
@@ -159,7 +159,10 @@ class Column:
         is_apart = row > 0 and block.lines.of(row) > block.lines.of(row - 1) + 1
         if block.first_row + row == 0 or (found and any(found[0].values()) and not is_apart):
             return []
-        return [". If the table ends above that line, pass ", rows_option(block.first_row + row)]
+        return [
+            ". If the table ends above that line, pass ",
+            self._file.rows_option(block.first_row + row),
+        ]
 
     def _raw(self, block: Block) -> "pl.Series":
         """Untouched, for a file that Polars writes."""

@@ -6,60 +6,82 @@ from collections.abc import Sequence
 from lineal.sources.csv.sample import Record
 from lineal.sources.text import spelling
 
-_NOTE_START = re.compile(r"[#*†©]|-{3}|(?:\w+ )?\w+ ?: ")
+_NOTE_START = re.compile(r"[#*†] |©|-{3}|(?:\w+ )?\w+ ?: ")
+_SOURCE = re.compile(r"(?:data )?(?:sources?|notes?): |©", re.IGNORECASE)
 _TOTAL = re.compile(
-    r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totale|totaal|gesamt|insgesamt|summe?|итого|всего)"
-    r"(?: g[eé]n[eé]ral| geral)? ?:?|合计|合計",
+    r"(?:(?:grand|sub|overall|eind)[ -]?)?(?:totals?|totale|totaal|(?:ins)?gesamt\w*|summe?)"
+    r"(?: g[eé]n[eé]ral| geral| complessivo| \d{4}| \(.*\))? ?:?"
+    r"|(?:общий )?итого?|всего|[合总總][计計]",
     re.IGNORECASE,
 )
+_STATISTIC = re.compile(r"(?:average|mean|median|count|min|max|sd|std\w*):?", re.IGNORECASE)
 _WORDS_OF_PROSE = 5
+_REPEATS_OF_LEVEL = 3
 
 
 def ends_plainly(records: Sequence[Record]) -> bool:
     """Whether the last of these, which has all its fields, is neither a note nor a total."""
-    last = records[-1:]
-    return not last or (sum(last[0].values()) > 1 and total_label(last) is None)
+    if not records:
+        return True
+    is_summary = any(_TOTAL.fullmatch(c) or _STATISTIC.fullmatch(c) for c in records[-1].cells)
+    return any(records[-1].values()) and not is_summary and not _SOURCE.match(records[-1].cells[0])
 
 
 def count_notes(records: Sequence[Record], sample: Sequence[Sequence[str]], width: int) -> int:
     """How many of a file's last records are notes. `sample` is the table's first rows.
 
-    A row that was cut short must not be taken for one, and nor must a label with no numbers.
+    They start at a record that cannot be a row, and no record after it looks like data.
     """
-    first_cells = [row[0] for row in sample if not spelling.is_gap(row[0])]
-    starts_with_value = spelling.kind_of(first_cells) in ("number", "date")
-    has_values = any(spelling.is_value(cell) for row in sample[:20] for cell in row)
-    count = 0
-    for number in reversed(range(len(records))):
-        record, filled = records[number], records[number].filled()
-        is_marked = _NOTE_START.match(filled[0]) is not None
-        is_prose = len(filled[0].split()) >= _WORDS_OF_PROSE
-        is_full, num_values = len(record.cells) == width, sum(record.values())
-        if is_full and (not has_values or num_values > 1 or (num_values and width <= 2)):
-            break
-        if num_values and not is_marked and (num_values > 1 or not is_prose or is_full):
-            break
+    start = len(records)
+    while start and not _has_data(records[start - 1], width):
+        start -= 1
+    rows = [*sample[:20], *(own.cells for own in records[:start] if len(own.cells) == width)]
+    first_cells = [row[0] for row in rows if any(map(spelling.is_value, row))]
+    for number in range(start, len(records)):
+        record = records[number]
         own_lines = 1 + "".join(record.cells).count("\n")
         is_apart = number > 0 and record.last_line - own_lines > records[number - 1].last_line
-        if is_full and width > 1 and len(filled) > 1 and not is_marked:
+        if _starts_notes(record, is_apart, first_cells, width):
+            return len(records) - number
+    return 0
+
+
+def _has_data(record: Record, width: int) -> bool:
+    num_values, filled = sum(record.values()), record.filled()
+    if len(record.cells) == width:
+        is_source = _SOURCE.match(filled[0]) and num_values < 2
+        return (num_values > 0 or len(filled) > 1) and not is_source
+    is_note = _NOTE_START.match(filled[0]) or len(filled[0].split()) >= _WORDS_OF_PROSE
+    return num_values > 0 and not is_note
+
+
+def _starts_notes(record: Record, is_apart: bool, first_cells: Sequence[str], width: int) -> bool:
+    """A row that was cut short must not be taken for a note, nor must a label with no numbers."""
+    text, is_full = record.cells[0], len(record.cells) == width
+    if spelling.is_gap(text) or (is_full and not first_cells):
+        return False
+    if _NOTE_START.match(text):
+        may_be_label = is_full and text[0].isalnum() and not is_apart and not _SOURCE.match(text)
+        return not may_be_label and not any(map(_NOTE_START.match, first_cells))
+    num_words = len(text.split())
+    is_wordier = all(num_words > len(cell.split()) for cell in first_cells)
+    is_misfit = spelling.kind_of(first_cells) in ("number", "date")
+    if is_full:
+        return width > 1 and num_words > 2 and is_wordier and (is_apart or is_misfit)
+    is_prose = num_words >= _WORDS_OF_PROSE and is_wordier
+    return is_apart or (len(record.cells) == 1 and (is_misfit or is_prose))
+
+
+def find_total(rows: Sequence[Record], sample: Sequence[Sequence[str]]) -> tuple[int, str] | None:
+    """How many of the last rows sum up the others, and the cell that calls the first a total."""
+    for number in reversed(range(len(rows))):
+        for field, cell in enumerate(rows[number].cells):
+            if _TOTAL.fullmatch(cell):
+                has_it = [row.cells[field : field + 1] == [cell] for row in rows[:number]]
+                repeats = max(sum(has_it), sum(cell in row for row in sample[:-1]))
+                is_level = repeats >= _REPEATS_OF_LEVEL or has_it[-1:] == [True]
+                if not is_level:
+                    return len(rows) - number, cell
+        if not any(map(_STATISTIC.fullmatch, rows[number].cells)):
             break
-        # Notes start at the first of these. What lies between them needs only to be no data.
-        if is_marked and (not is_full or len(filled) == 1) and not spelling.is_gap(filled[0]):
-            count = len(records) - number
-        elif width > 1 and not num_values and not spelling.is_gap(filled[0]):
-            is_lone = len(filled) == 1 and record.cells[0]
-            if is_apart or (is_lone and (starts_with_value or (is_prose and not is_full))):
-                count = len(records) - number
-        elif is_apart and is_prose:
-            count = len(records) - number
-    return count
-
-
-def total_label(rows: Sequence[Record]) -> str | None:
-    """The cell that calls the last of these rows a total, unless it is a level of its column."""
-    for field, cell in enumerate(rows[-1].cells if rows else ()):
-        if _TOTAL.fullmatch(cell) and all(
-            row.cells[field : field + 1] != [cell] for row in rows[:-1]
-        ):
-            return cell
     return None

@@ -3,7 +3,7 @@
 import io
 from typing import IO, Any
 
-from lineal.errors import DataError
+from lineal.errors import DataError, Hint, option
 from lineal.sources.csv.decoding import Decoder, with_line_feeds
 from lineal.sources.csv.layout import Layout, find_layout
 from lineal.sources.csv.options import CsvOptions
@@ -16,6 +16,8 @@ _MAX_HEAD_BYTES = 8 << 20
 
 class CsvFile:
     """Its layout, which may be `like` another file's, and the `stream` of its rows."""
+
+    is_one_of_many = False
 
     def __init__(
         self, file: str | IO[Any], name: str, options: CsvOptions, like: Layout | None
@@ -32,6 +34,14 @@ class CsvFile:
             self.close()
             raise
         self.lines_above = (options.skip or 0) + top_lines
+
+    def rows_option(self, count: int) -> Hint:
+        """The hint to read only so many rows. On a pattern it would cut the other files too."""
+        hint = option("rows", str(count))
+        if not self.is_one_of_many:
+            return hint
+        python = f"{hint.python} to this file's own lineal.csv, in a list of the files"
+        return Hint(python, f"{hint.command_line} for this file alone")
 
     def decoded(self, text: bytes) -> str:
         """Whole lines to judge the layout by. A bad byte matters only in a cell that is used."""

@@ -1,9 +1,11 @@
 """Finds a file's separator, header and conventions from its first lines."""
 
+import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
 
+from lineal import _core
 from lineal.errors import DataError
 from lineal.sources.csv.header import Header, find_header
 from lineal.sources.csv.options import CsvOptions
@@ -13,6 +15,8 @@ from lineal.sources.text.meaning import Conventions
 
 BLANKS = " "  # as a separator, it stands for any run of spaces and tabs
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also occur inside values
+_VALUE_KINDS: tuple[spelling.Kind, ...] = "number", "date"
+_COMMA_NUMBERS = re.compile(r"(?:(?:-?\d++(?:,\d++)?)?\r?\n)++")
 
 
 class Layout(NamedTuple):
@@ -40,10 +44,11 @@ def find_layout(head: str, options: CsvOptions, name: str, like: Layout | None) 
     if hint := re.match(r'"?sep=(.)"?\r?\n', head):  # Excel's own way to say it
         text = "\n" + head[hint.end() :]
         separator = separator or (hint[1] if hint[1].isascii() and hint[1] not in '"\r' else None)
+    separator = separator or (";" if _is_one_comma_column(text, options) else None)
     separator, records = (separator, first_records(text, separator)) if separator else _split(text)
     if not records:
         raise DataError(f"{name} is empty")
-    header = find_header(records, _usual_width(records)[0], options, name)
+    header = find_header(records, _usual_width(records)[0], separator, options, name)
     num_lines = records[header.first_row - 1].last_line if header.first_row else int(bool(hint))
     top = head.removesuffix(head.split("\n", num_lines)[-1])
     return _with_rows(separator, header, top, records[header.first_row :], options)
@@ -55,6 +60,16 @@ def _with_rows(
     rows = [row for row in records[: options.rows] if len(row.cells) == len(header.names)]
     conventions = _conventions(rows, separator, options)
     return Layout(separator, header, top, conventions, [row.cells for row in rows])
+
+
+def _is_one_comma_column(head: str, options: CsvOptions) -> bool:
+    """Whether its only commas are decimal marks."""
+    first, _, rest = head.partition("\n")
+    if "," not in rest or len(options.names or ()) > 1 or not _COMMA_NUMBERS.fullmatch(rest):
+        return False
+    if "," not in first and options.header is not False:
+        return True
+    return options.decimal == "," and _COMMA_NUMBERS.fullmatch(first + "\n") is not None
 
 
 def _split(head: str) -> tuple[str, list[Record]]:
@@ -107,25 +122,32 @@ def _is_spaced(spaced: list[Record], rivals: list[Record], rival: str) -> bool:
     if any(cell.startswith(rival) or cell.endswith(rival) for cell in row.cells):
         return False
     if rival_width == 1:
-        # One column may hold 1 234, or a date and a time. Then its header is no wider than it.
-        is_value = any(rival_row.values()) and not any(rivals[0].values())
-        is_alone = is_value and len(spaced[0].cells) != width
-        return any(row.values()) and 2 * count > len(spaced) and not is_alone
+        return 2 * count > len(spaced) and any(row.values()) and _has_columns(spaced, row, rivals)
     return sum(row.values()) + (count > rival_count) > sum(rival_row.values())
 
 
+def _has_columns(spaced: list[Record], row: Record, lines: list[Record]) -> bool:
+    """Whether records like `row` are not one column of "Under 18", "18 to 24" or "1 234"."""
+    texts = [line.cells[0] for line in lines[len(lines) // 2 :]]
+    if any(not _core.read_texts(texts, spelling.core_spelling(kind))[1] for kind in _VALUE_KINDS):
+        return False
+    if all(row.values()):
+        return True
+    above = list(itertools.takewhile(lambda record: not any(record.values()), spaced))
+    num_unnamed = len(row.cells) - len(above[-1].cells) if above else 0
+    may_have_row_names = len(row.cells) > 2 or row.num_quoted > 0
+    if num_unnamed not in (0, may_have_row_names):
+        return False
+    values = list(itertools.compress(row.cells, row.values()))
+    is_aligned = all("  " in text for text in texts)
+    return is_aligned or row.num_quoted > 0 or len(values) > 1 or "." in values[0]
+
+
 def _conventions(rows: list[Record], separator: str, options: CsvOptions) -> Conventions:
-    cells = [cell for row in rows for cell in row.cells]
-    text = "\n".join(cells)
-    shown, is_european = None, separator == ";"
-    if "," in text or is_european:
-        shown = spelling.decimal_mark_shown(cells)
-    elif re.search(r"\.\d", text):
-        shown = "."
     return Conventions(
         decimal=options.decimal,
-        shown_decimal=shown,
-        points_may_group=is_european,
+        shown_decimal=spelling.decimal_mark_shown(cell for row in rows for cell in row.cells),
+        separator=separator,
         quotes_only_text=any(row.num_quoted < len(row.filled()) for row in rows),
         na=options.na,
         date_format=options.date_format,

@@ -97,6 +97,7 @@ class CsvSource(Source):
     def _read(self, requests: Sequence[Request], reading: Reading) -> Iterator[Batch]:
         schema = reading.schema or self._schema
         file = self._unread.pop() if self._unread else self._open(schema)
+        file.is_one_of_many = reading.schema is not None
         with contextlib.closing(file):
             # To name a column by the first row is to say that it is the header.
             if file.layout.header.looks_like_data and reading.doubts is not None:
@@ -150,10 +151,10 @@ class CsvSource(Source):
 
 
 def _fields_called(name: str, header: list[str]) -> list[int]:
-    """The fields with this name, or failing that with it in another letter case or composition."""
+    """The fields with this name, or else with it in another case or form, or in a comment."""
 
     def folded(text: str) -> str:
-        return unicodedata.normalize("NFC", text).casefold()
+        return unicodedata.normalize("NFC", text).casefold().removeprefix("# ")
 
     exact = [j for j, known in enumerate(header) if known == name]
     return exact or [j for j, known in enumerate(header) if folded(known) == folded(name)]

@@ -68,7 +68,7 @@ class OpenFile:
             file = self._closer.enter_context(open(file, "rb", buffering=0))  # noqa: SIM115
         self._file: Any = getattr(file, "buffer", file) if file is sys.stdin else file
         self.size = self._present_size()  # if it is on a disk
-        self.is_text = not hasattr(self._file, "readinto")
+        self.is_text = hasattr(self._file, "encoding") or not hasattr(self._file, "readinto")
         self.is_plain = False  # its bytes are read from a disk as they are
         self.is_compressed = False
         if self.is_text:

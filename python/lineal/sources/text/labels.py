@@ -12,6 +12,7 @@ from lineal.sources.text.meaning import BadCell, Cells, Conventions, Meaning, Su
 from lineal.sources.values import canonical_label, label_of, make_labels
 
 _SHORT_DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})\.\d+")
+_NEEDS_QUOTES = re.compile('[,;|\t\n"]')
 
 
 class LabelReader:
@@ -72,12 +73,17 @@ class LabelReader:
 
     def _note_quoting(self, cells: Cells) -> None:
         """R quotes every label and no gap. Others quote only the labels that need it."""
-        labels = (
+        if not cells.are_quoted.any() and self._meaning.is_quoted is False:
+            return
+        labels = [
             (text, is_quoted)
             for text, is_quoted in zip(cells.texts, cells.are_quoted.tolist())
-            if text and text not in spelling.GAPS_OR_LABELS and not re.search('[,;|\t\n"]', text)
-        )
-        self._meaning.is_quoted = next(labels, ("", self._meaning.is_quoted))[1]
+            if text and text not in spelling.GAPS_OR_LABELS and text not in self._na
+        ]
+        if not all(is_quoted for _, is_quoted in labels):
+            self._meaning.is_quoted = False
+        elif any(not _NEEDS_QUOTES.search(text) for text, _ in labels):
+            self._meaning.is_quoted = True
 
     def _has_quoted_labels(self) -> bool:
         blocks = itertools.chain.from_iterable(self._survey())
@@ -106,7 +112,7 @@ class LabelReader:
 
     def _is_gap(self, text: str) -> bool:
         """Among numbers, dates or truths."""
-        if text.lower() in spelling.GAP_WORDS and text not in self._na:
+        if self._may_be_code(text):
             return not self._meaning.is_verbatim
         if spelling.is_gap(text, self._na) or not self._na:
             return spelling.is_gap(text, self._na)
@@ -147,8 +153,11 @@ class LabelReader:
                     break
 
     def _would_change(self, text: str) -> bool:
-        is_word = text.lower() in spelling.GAP_WORDS and text not in self._na
-        return is_word or self._respelled(text) not in (None, text)
+        return self._may_be_code(text) or self._respelled(text) not in (None, text)
+
+    def _may_be_code(self, text: str) -> bool:
+        """Whether it is a gap among numbers, but a label among codes."""
+        return text.lower() in spelling.GAPS_OR_CODES and text not in self._na
 
     def _proof_of_codes(self, texts: Iterable[str], spelling_of: dict[str, str]) -> str | None:
         """A cell that is no number, or that spells another's decimals in a second way."""
@@ -158,7 +167,7 @@ class LabelReader:
             if (label := self._respelled(text)) is None:
                 if not spelling.is_value(text):
                     return text
-            elif spelling_of.setdefault(label, text) != text:
+            elif spelling_of.setdefault(label, text.lstrip("+-")) != text.lstrip("+-"):
                 return text
         return None
 
@@ -183,7 +192,6 @@ class LabelReader:
             if self._levels_are_values:
                 respelled = self._respelled(text) or text.capitalize()
                 return None if self._is_gap(text) else respelled if respelled in levels else text
-            is_marker = spelling.is_gap(text) and text.lower() not in spelling.GAP_WORDS
-            return None if is_marker and spelling.kind_of([*levels]) == "number" else text
+            return text
 
         return list(map(level, cells.texts, cells.are_quoted.tolist()))

@@ -47,7 +47,7 @@ class Conventions(NamedTuple):
 
     decimal: str | None = None  # as the user gave it
     shown_decimal: str | None = None  # as its first rows show it
-    points_may_group: bool = False  # it is European, so 3.504 does not show a decimal point
+    separator: str = ","
     quotes_only_text: bool = False  # so a quoted NA is a label
     na: tuple[str, ...] = ()
     date_format: str | None = None

@@ -26,7 +26,7 @@ _WHICH_MARK = Message(
     *(option("decimal", '"."'), " or ", option("decimal", '","')),
 )
 # Formats whose dates the core reads as `strptime` does.
-_CORE_FORMAT = re.compile(r"(%d([/.-])%m\2|%m([/.-])%d\3)%[Yy]( %H:%M(:%S)?)?")
+_CORE_FORMAT = re.compile(r"(%d([/.-])%m\2|%m([/.-])%d\3)%[Yy]( %H:%M(:%S)?| %I:%M(:%S)? %p)?")
 
 
 class NumberReader:
@@ -97,10 +97,14 @@ class NumberReader:
             marks = [own for own, other in (".,", ",.") if spelling.shows_groups(cells, other)]
             return spelling.decimal_mark_shown(cells) or next(iter(marks), None)
 
-        is_dollars = self._meaning.symbol[-1:] in ("$", "£") and "," in cell
-        if (is_dollars or "," not in cell) and not self._conventions.points_may_group:
+        symbol, separator = self._meaning.symbol, self._conventions.separator
+        # With semicolons or on money, a point before three digits may well group them.
+        is_point_likely = separator != ";" and (
+            symbol in ("$", "US$", "£") if "," in cell else symbol in ("", "%")
+        )
+        if is_point_likely and separator == ",":
             return show(texts) or "."
-        return self._find(show, texts)
+        return self._find(show, texts) or ("." if is_point_likely else None)
 
     def _settle_day_order(self, cell: str, neighbours: Callable[[], Sequence[str]]) -> bool:
         meaning = self._meaning
@@ -146,11 +150,15 @@ class NumberReader:
             return [*self.not_a("date", cell), ". Another form can be given, as in ", example]
         mark, year = match[2], "%Y" if len(match[4]) == 4 else "%y"
         clock = ["", " %H:%M", " %H:%M:%S"][min(cell.count(":"), 2)]
+        clock += ".%f" * bool(re.search(r":\d\d\.\d", cell))
+        if half_day := re.search(r"(?i)( ?)[AP]M$", cell):
+            clock = f"{clock.replace('%H', '%I')}{half_day[1]}%p"
         orders = [["%d", "%m", year], ["%m", "%d", year], *[["%y", "%m", "%d"]] * (year == "%y")]
         forms = [mark.join(order) + clock for order in orders]
         forms = [form for form in forms if formatted_date(cell, form)]
-        if not forms or (self._meaning.is_day_first is not None and year == "%Y"):
+        if self._meaning.is_day_first is not None and (year == "%Y" or not forms):
             return self.not_a("date like the column's others", cell)
+        forms = forms or [mark.join(orders[0])]
         parts: list[str | Hint] = ["whose day, month and year are in doubt. Give its form: "]
         for form in forms:
             parts += [option("date_format", f'"{form}"'), " or "]

@@ -12,8 +12,9 @@ Kind: TypeAlias = Literal["number", "date", "truth", "text"]
 
 # Among numbers and dates, in any letter case.
 GAP_WORDS = frozenset({"none", "nil", "missing"})
-GAPS = GAP_WORDS | {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "\\n"}
-GAPS |= {"?", "-", "--", ".", "–", "—"}
+GAPS_OR_CODES = GAP_WORDS | {"?", "-", "--", ".", "–", "—"}
+GAPS = GAPS_OR_CODES | {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "\\n"}
+GAPS |= {"nan", "-nan", "+nan"}
 # Among labels these may be a gap or a label, such as North America.
 GAPS_OR_LABELS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 TRUTHS = {"true": 1.0, "false": 0.0}
@@ -27,6 +28,7 @@ _SYMBOL = r"(?:[A-Z]{0,3}[$¢-¥\u20a0-\u20c0]|%)"
 _DIGITS = rf"[.,]?\d(?:[\d.,]|[{_GROUP_SPACES}]\d)*(?:[eE][-+]?\d+)?"
 _NUMBER_LIKE = re.compile(
     rf"[-+−(]?(?:{_SYMBOL}\s*)?[-+−(]?{_DIGITS}\s?{_SYMBOL}?[)-]?|[-+]?(?i:inf(?:inity)?)"
+    rf"|(?!%){_SYMBOL}\s*-"
 )
 _WITH_UNIT = re.compile(rf"(?:[<>~≤≥]|[A-Z]{{3}}\s)?\s?[-+−]?{_DIGITS}\s?[^\d\s]{{0,5}}")
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
@@ -125,12 +127,11 @@ def shows_groups(cells: Iterable[str], mark: str) -> bool:
 
 def decimal_mark_shown(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the cells which can be read in only one way use."""
-    marked = [cell for cell in cells if "." in cell or "," in cell]
     votes = {".": 0, ",": 0}
-    for cell in marked:
+    for cell in (cell for cell in cells if "." in cell or "," in cell):
         for mark in votes:
             votes[mark] += mark in cell and _with_decimal(mark).fullmatch(cell) is not None
-        if abs(votes["."] - votes[","]) >= 50:
+        if abs(votes["."] - votes[","]) >= 20:
             break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
@@ -152,6 +153,8 @@ def day_first_shown(cells: Iterable[str]) -> bool | None:
 
 
 def may_start_with_year(cells: Iterable[str]) -> bool:
-    """Whether dates such as 19-03-04 vary more at their end, as days do."""
+    """Whether they are like 19-03-04, or like 19/03/04 and vary more at their end, as days do."""
     short = [m for m in map(YEAR_LAST.match, cells) if m and len(m[1]) == len(m[4]) == 2]
-    return len({match[4] for match in short}) > len({match[1] for match in short})
+    if not short or any(int(match[3]) > 12 for match in short):
+        return False
+    return short[0][2] == "-" or len({m[4] for m in short}) > len({m[1] for m in short})
