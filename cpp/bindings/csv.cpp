@@ -12,18 +12,22 @@ struct BoundRecords : csv::Records {
   using Records::Records;
   int num_threads = 0;
   py::buffer_info buffer;
-  Doubles values;  // of the last read
+  py::list pool;  // of vectors for values, shared with the other records of one file
 };
 
-// Fresh memory would cost a third as much as the parsing, so that of the last read serves again
-// once nothing refers to it.
+// Fresh memory would cost a third as much as the parsing, so that of an earlier read serves again
+// once nothing else refers to it.
 py::array_t<double> new_matrix(BoundRecords& records, Index num_columns) {
+  constexpr size_t kMaxPooled = 5;
   const Index size = num_columns * records.num_rows();
-  if (records.values.ref_count() > 1 || records.values.size() < size) {
-    records.values = new_vector(size + size / 16);
+  py::handle free;
+  for (const py::handle own : records.pool) {
+    if (own.ref_count() == 1 && Index(py::len(own)) >= size) free = own;
   }
-  return py::array_t<double>({num_columns, records.num_rows()}, records.values.data(),
-                             records.values);
+  const auto values = free ? py::reinterpret_borrow<Doubles>(free) : new_vector(size + size / 16);
+  if (!free) records.pool.append(values);
+  if (records.pool.size() > kMaxPooled) records.pool.attr("pop")(0);
+  return py::array_t<double>({num_columns, records.num_rows()}, values.data(), values);
 }
 
 py::array_t<Index> as_array(const Indices& rows) {
@@ -146,12 +150,14 @@ void register_csv(py::module_& module) {
   });
 
   py::class_<BoundRecords>(module, "Records")
-      .def(py::init([](char separator, Index num_fields, int num_threads, Index block_bytes) {
+      .def(py::init([](char separator, Index num_fields, int num_threads, Index block_bytes,
+                       const py::list& pool) {
         require(separator != '"' && separator != '\n' && separator != '\r', "a bad separator");
         require(num_fields > 0 && block_bytes >= 0, "expected sizes");
         auto records = std::make_unique<BoundRecords>(
             separator, num_fields, block_bytes ? block_bytes : csv::block_bytes_for(num_fields));
         records->num_threads = num_threads;
+        records->pool = pool;
         return records;
       }))
       .def("split", split)

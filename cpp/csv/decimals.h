@@ -39,17 +39,17 @@ struct alignas(64) Decimals {
   // Turns what `set` left in `lengths` and `signs` into those, and returns the words needed.
   int measure(int count);
 
-  // Writes each value, correctly rounded, to `values`. A field that is not a plain decimal of up
-  // to 8 * Words bytes gives NaN. With a `mark` of zero, only whole numbers are plain.
+  // Writes each value, correctly rounded, to `out`, which has room for whole packets, and returns
+  // whether any is NaN. A field that is not a plain decimal of up to 8 * Words bytes gives NaN.
+  // With a `mark` of zero, only whole numbers are plain.
   template <int Words>
-  void convert(int count, char mark, bool has_exponents);
+  bool convert(int count, char mark, bool has_exponents, double* out);
 
   uint64_t words[kMaxWords][kCapacity] = {};  // the last eight bytes come first
   uint64_t marks[kCapacity] = {};             // a 1 in the byte of its word that had the mark
   uint64_t lengths[kCapacity] = {};           // without the sign
   uint64_t signs[kCapacity] = {};  // as a double has it, or all ones for a field that is refused
   double scales[kCapacity] = {};
-  double values[kCapacity] = {};
   // An exponent, as a power of ten to multiply by and one to divide by.
   double multipliers[kCapacity] = {}, divisors[kCapacity] = {};
 };
@@ -144,7 +144,7 @@ inline int Decimals::measure(int count) {
 }
 
 template <int Words>
-void Decimals::convert(int count, char mark, bool has_exponents) {
+bool Decimals::convert(int count, char mark, bool has_exponents, double* out) {
   using namespace detail;
   const Bytes mark_bytes = Bytes{} + int8_t(mark ^ '0');
   for (int i = 0; i < count; i += kLanes)
@@ -167,6 +167,7 @@ void Decimals::convert(int count, char mark, bool has_exponents) {
     LINEAL_UNROLL
     for (int k = 0; k < Words; ++k) put(words[k] + i, Integers(fold_digits(get(words[k] + i))));
   }
+  Integers has_nan{};
   for (int i = 0; i < count; i += kLanes) {
     Packet parts[Words], value;
     LINEAL_UNROLL
@@ -179,8 +180,11 @@ void Decimals::convert(int count, char mark, bool has_exponents) {
       const auto is_rounded_twice = (whole >= 0x1p53) & (scale != 1);
       value = Packet(Integers(whole / scale) | Integers(is_rounded_twice));
     }
-    store(values + i, Packet(Integers(value) | get(signs + i)));
+    value = Packet(Integers(value) | get(signs + i));
+    has_nan |= Integers(value != value);
+    store(out + i, value);
   }
+  return top_bits(Bytes(has_nan));
 }
 
 }  // namespace lineal::csv

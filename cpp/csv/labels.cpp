@@ -9,6 +9,7 @@ namespace {
 struct Key {
   uint64_t head = 0, tail = 0;
   uint32_t size = 0;
+  int32_t code = 0;
 };
 
 LINEAL_INLINE uint64_t mix(uint64_t a, uint64_t b) {
@@ -31,53 +32,58 @@ LINEAL_INLINE Key key_of(std::string_view field, const char* text_end) {
   return key;
 }
 
-// Open addressing, and never more than a quarter full.
+LINEAL_INLINE uint64_t hash_of(std::string_view field, const Key& key) {
+  uint64_t hash = mix(key.head + key.size, key.tail);
+  for (size_t at = 8; at + 8 < field.size(); at += 8) {
+    hash = mix(hash, load_as<uint64_t>(field.data() + at));
+  }
+  return hash;
+}
+
+// Open addressing, and never more than half full.
 class Dictionary {
  public:
   explicit Dictionary(std::string_view text) : text_end_(text.data() + text.size()) {}
 
   LINEAL_INLINE int32_t code_of(std::string_view field) {
     const Key key = key_of(field, text_end_);
-    uint64_t hash = mix(key.head + key.size, key.tail);
-    for (size_t at = 8; at + 8 < field.size(); at += 8) {
-      hash = mix(hash, load_as<uint64_t>(field.data() + at));
-    }
-    for (size_t slot = hash;; ++slot) {
-      const int32_t code = slots_[slot & (slots_.size() - 1)];
-      if (code == kFree) [[unlikely]]
-        return add(field, key, hash);
-      const Key& known = keys_[code];
+    for (size_t place = hash_of(field, key);; ++place) {
+      const Key& known = slots_[place & mask_];
       const uint64_t differs = (known.head ^ key.head) | (known.tail ^ key.tail);
-      if ((differs | (known.size ^ key.size)) == 0 && (key.size <= 16 || fields_[code] == field)) {
-        return code;
+      if ((differs | (known.size ^ key.size)) == 0) [[likely]] {
+        if (key.size <= 16 || fields_[known.code] == field) return known.code;
       }
+      if (known.size == kFree.size) return add(field, key, place);
     }
   }
 
   std::vector<std::string_view> release() { return std::move(fields_); }
 
  private:
-  static constexpr int32_t kFree = -1;
+  static constexpr Key kFree{0, 0, ~uint32_t(0)};
 
-  int32_t add(std::string_view field, const Key& key, uint64_t hash) {
-    const auto code = int32_t(keys_.size());
+  [[gnu::noinline]] int32_t add(std::string_view field, Key key, size_t place) {
+    key.code = int32_t(fields_.size());
     fields_.push_back(field);
-    keys_.push_back(key);
-    hashes_.push_back(hash);
-    const bool must_grow = 4 * keys_.size() > slots_.size();
-    if (must_grow) slots_.assign(4 * slots_.size(), kFree);
-    for (int32_t own = must_grow ? 0 : code; own <= code; ++own) {
-      size_t slot = hashes_[own];
-      while (slots_[slot & (slots_.size() - 1)] != kFree) ++slot;
-      slots_[slot & (slots_.size() - 1)] = own;
+    slots_[place & mask_] = key;
+    if (2 * fields_.size() > slots_.size()) grow();
+    return key.code;
+  }
+
+  void grow() {
+    const std::vector<Key> old = std::exchange(slots_, std::vector<Key>(4 * slots_.size(), kFree));
+    mask_ = slots_.size() - 1;
+    for (const Key& key : old) {
+      if (key.size == kFree.size) continue;
+      size_t place = hash_of(fields_[key.code], key);
+      while (slots_[place & mask_].size != kFree.size) ++place;
+      slots_[place & mask_] = key;
     }
-    return code;
   }
 
   const char* text_end_;
-  std::vector<int32_t> slots_ = std::vector<int32_t>(2048, kFree);
-  std::vector<Key> keys_;
-  std::vector<uint64_t> hashes_;
+  std::vector<Key> slots_ = std::vector<Key>(2048, kFree);  // so that a few labels seldom collide
+  size_t mask_ = slots_.size() - 1;
   std::vector<std::string_view> fields_;
 };
 
@@ -87,8 +93,10 @@ std::vector<std::string_view> read_labels(const Records& records, const LabelCol
   Dictionary dictionary(records.text());
   for (const Block& block : records.blocks()) {
     int32_t* codes = column.codes + block.first_row;
-    for (size_t row = 0; row < block.rows.size(); ++row) {
-      codes[row] = dictionary.code_of(records.field(block, row, column.field));
+    const char* text = records.text().data();
+    const uint32_t* bounds = block.bounds.data() + column.field;
+    for (const uint32_t row : block.rows) {
+      *codes++ = dictionary.code_of({text + bounds[row], bounds[row + 1] - 1 - bounds[row]});
     }
   }
   return dictionary.release();

@@ -15,7 +15,7 @@ inline constexpr Index kMaxTextBytes = std::numeric_limits<int32_t>::max();
 
 // With its bounds a block stays in a core's cache, but it needs a few score rows, however wide.
 constexpr Index block_bytes_for(Index num_fields) {
-  return std::clamp<Index>(1024 * num_fields, 1 << 17, 1 << 20);
+  return std::clamp<Index>(2048 * num_fields, 1 << 17, 1 << 20);
 }
 
 // The start of a line from `place` on, and if one soon comes, of one that reads as a row. It is the

@@ -75,6 +75,13 @@ void gather(const Tile tile, Decimals& decimals) {
   for (int row = tile.count; row % kLanes; ++row) decimals.lengths[row] = 2;
 }
 
+uint64_t find_nans(const double* values) {
+  static_assert(Decimals::kCapacity == kSearchBytes);
+  char flags[Decimals::kCapacity];
+  for (int row = 0; row < Decimals::kCapacity; ++row) flags[row] = std::isnan(values[row]);
+  return find_bytes(flags, 1);
+}
+
 // Writes each value or NaN, and returns a bit for each row that has NaN.
 uint64_t read_decimals(const Tile& tile, char mark, Habit& habit, Decimals& decimals, double* out) {
   constexpr void (*kGathers[][kMaxWords])(Tile, Decimals&) = {
@@ -89,21 +96,15 @@ uint64_t read_decimals(const Tile& tile, char mark, Habit& habit, Decimals& deci
     kGathers[habit.form][habit.num_words - 1](tile, decimals);
     num_words = decimals.measure(tile.count);
   } while (num_words > habit.num_words);
-  (decimals.*kConverts[num_words - 1])(tile.count, mark, habit.form == kWithExponent);
-
-  Bytes has_nan{};
-  for (int row = 0; row < tile.count; row += kLanes) {
-    const Packet values = load(decimals.values + row);
-    has_nan |= Bytes(values != values);
-    if (row + kLanes <= tile.count) store(out + row, values);
-  }
-  for (int row = tile.count / kLanes * kLanes; row < tile.count; ++row) {
-    out[row] = decimals.values[row];
-  }
-  if (!top_bits(has_nan)) return 0;
-  int8_t flags[Decimals::kCapacity];
-  for (int row = 0; row < Decimals::kCapacity; ++row) flags[row] = std::isnan(decimals.values[row]);
-  return find_bytes(reinterpret_cast<const char*>(flags), 1);
+  const auto convert = [&](double* values) {
+    return (decimals.*kConverts[num_words - 1])(tile.count, mark, habit.form == kWithExponent,
+                                                values);
+  };
+  if (tile.count == Decimals::kCapacity) return convert(out) ? find_nans(out) : 0;
+  double spare[Decimals::kCapacity] = {};
+  convert(spare);
+  std::copy_n(spare, tile.count, out);
+  return find_nans(spare);
 }
 
 // Returns a bit for each row that is left to `read_value`.

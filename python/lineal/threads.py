@@ -68,7 +68,7 @@ def overlapped(jobs: Iterator[Callable[[], T]], workers: int) -> Generator[T, No
 
     with ThreadPoolExecutor(workers, "lineal") as pool:
         running = collections.deque(map(pool.submit, first))
-        del first
+        first.clear()
         while running:
             running.extend(map(pool.submit, itertools.islice(jobs, workers + 1 - len(running))))
             yield running.popleft().result()

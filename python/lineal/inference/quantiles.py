@@ -1,5 +1,6 @@
 """Sample quantiles as R computes them by default (type 7)."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from lineal.common import Array
 
 QUARTILES = np.array([0, 0.25, 0.5, 0.75, 1])
-_ROUGH_TAIL, _ROUGH_SIZE = 128, 512
+_MAX_TAIL = 4096
+_ROUGH_TAIL, _ROUGH_SIZE = 64, 640
 
 
 def quantiles(values: Array, counts: Array | None) -> Array:
@@ -47,7 +49,8 @@ class Sketch(NamedTuple):
         values, tail = np.sort(values), _ROUGH_TAIL
         if len(values) < 4 * tail:
             return cls._from_sorted(values, None, limit, True)
-        middle = np.arange(tail, len(values) - tail, len(values) // _ROUGH_SIZE | 1)
+        middle = tail + (_shares(_ROUGH_SIZE) * (len(values) - 2 * tail)).astype(int)
+        middle = middle[np.diff(middle, prepend=-1) > 0]
         edges = np.concatenate([np.arange(tail), middle, np.arange(-tail, 1) + len(values)])
         return cls(values[(edges[:-1] + edges[1:]) // 2], np.diff(edges), limit, False)
 
@@ -57,12 +60,11 @@ class Sketch(NamedTuple):
     ) -> "Sketch":
         starts = np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
         before = starts if counts is None else (np.cumsum(counts) - counts)[starts]
-        total, values = len(values) if counts is None else counts.sum(), values[starts]
+        total = len(values) if counts is None else counts.sum()
+        values = values if len(starts) == len(values) else values[starts]
         if len(values) > limit:
-            tail = int(limit // 8)
-            # Steps shorten towards the tails, where the values spread out.
-            shares = np.sin(np.linspace(0, np.pi / 2, 2 * tail, endpoint=False)) ** 2
-            steps = before[tail] + shares * (before[-tail] - before[tail])
+            tail = int(min(limit // 8, _MAX_TAIL))
+            steps = before[tail] + _shares(2 * tail) * (before[-tail] - before[tail])
             middle = np.searchsorted(before, steps, side="right") - 1
             middle = middle[np.diff(middle, prepend=-1) > 0]
             kept = np.concatenate([np.arange(tail), middle, np.arange(-tail, 0) + len(values)])
@@ -84,3 +86,9 @@ class Sketch(NamedTuple):
             return self._from_sorted(np.sort(values.repeat(counts)), None, self.limit, is_exact)
         order = np.argsort(values, kind="stable" if len(parts) < 8 else None)
         return self._from_sorted(values[order], counts[order], self.limit, is_exact)
+
+
+@functools.lru_cache(maxsize=8)
+def _shares(count: int) -> Array:
+    """From 0 towards 1, in steps that shorten towards the tails, where the values spread out."""
+    return np.sin(np.linspace(0, np.pi / 2, count, endpoint=False)) ** 2

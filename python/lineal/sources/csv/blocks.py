@@ -106,16 +106,15 @@ def read_blocks(
 def _pieces(file: CsvFile, num_columns: int, threads: int, workers: int) -> Iterator[_Piece]:
     separator, width = file.layout.separator, len(file.layout.header.names)
     # What a batch costs beyond its rows grows with the square of its columns.
-    usual_size = BLOCK_BYTES * min(1 + num_columns // 128, 4)
-    size = max(ONE_BLOCK_BYTES, usual_size)
-    if (least := file.opened.size) is not None and least > size:
-        size = usual_size
-    elif least is not None and file.opened.is_plain:
-        size = least + 1
+    size = BLOCK_BYTES * min(1 + num_columns // 128, 4)
+    length = file.opened.size if file.is_plain else file.stream.look_ahead(ONE_BLOCK_BYTES + 1)
+    if length is not None and length <= ONE_BLOCK_BYTES:
+        size = length + 1
 
     # Fresh memory for each piece would cost more than the reading.
     buffers = [memoryview(b"")] * (workers + 1)
     records: dict[int, _core.Records] = {}
+    pool: list[Array] = []
     rest = b""
     for slot in itertools.cycle(range(workers + 1)):
         end = len(rest) + size + TAIL_BYTES
@@ -126,14 +125,14 @@ def _pieces(file: CsvFile, num_columns: int, threads: int, workers: int) -> Iter
         count = len(rest) + file.stream.readinto(buffer[len(rest) : end])
         if slot not in records:
             share = threads if count < end else -(-threads // max(workers, 1))
-            records[slot] = _core.Records(separator, width, share, TASK_BYTES)
+            records[slot] = _core.Records(separator, width, share, TASK_BYTES, pool)
         if count < end:
             file.opened.check_whole()
             yield _Piece(_with_last_line_end(buffer, count), records[slot], 1.0, True)
             return
         body = buffer[: end - TAIL_BYTES]
         cut = _core.likely_start(body, max(0, len(body) - TAIL_BYTES), separator, width)
-        rest, size = bytes(buffer[cut:end]), usual_size
+        rest = bytes(buffer[cut:end])
         yield _Piece(buffer[:cut], records[slot], file.opened.fraction_read(), False)
 
 

@@ -27,6 +27,7 @@ class CsvFile:
         try:
             self.decoder = Decoder(name, "utf-8" if self.opened.is_text else options.encoding)
             self.stream = with_line_feeds(self.decoder.bytewise(self.opened.stream), _HEAD_BYTES)
+            self.is_plain = self.opened.is_plain and self.stream is self.opened.stream
             self._skip_lines(options.skip or 0)
             self.layout = find_layout(self.decoded(self._head()), options, name, like)
             self._skip_lines(top_lines := self.layout.top.count("\n"))

@@ -1,7 +1,9 @@
 """A file, a pipe or a compressed stream, as one stream of bytes."""
 
+import collections
 import contextlib
 import io
+import itertools
 import os
 import stat
 import sys
@@ -53,6 +55,18 @@ class ByteStream:
         self.unread(data := self.read(size))
         return data
 
+    def look_ahead(self, limit: int) -> int:
+        """How many bytes are left, or at least `limit`. It holds them until they are read."""
+        held: collections.deque[bytes] = collections.deque()
+        size, later = 0, self._chunks
+        while size < limit and (chunk := self.read(min(CHUNK_BYTES, max(size, 1 << 16)))):
+            held.append(chunk)
+            size += len(chunk)
+        held.append(bytes(self._pending))
+        released = (held.popleft() for _ in range(len(held)))
+        self._chunks, self._pending = itertools.chain(released, later), memoryview(b"")
+        return size
+
     def chunks(self) -> Iterator[bytes]:
         """All that is left."""
         return iter(lambda: self.read(CHUNK_BYTES), b"")
@@ -82,7 +96,7 @@ class OpenFile:
                 chunks = self._closer.enter_context(contextlib.closing(one_ahead(chunks)))
             self.stream, self.is_compressed = ByteStream(chunks), True
         else:
-            self.is_plain = isinstance(self._file, io.FileIO)
+            self.is_plain = isinstance(self._file, io.FileIO) and bool(self.size)
 
     def close(self) -> None:
         """A caller's stream stays open."""
