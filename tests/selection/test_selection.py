@@ -213,3 +213,14 @@ def test_describe_estimates_long_streams_closely(monkeypatch):
     )
     assert not actual["exact"]
     assert math.isclose(actual["outliers"], 0.007 * len(values), rel_tol=0.1)
+
+
+def test_describe_counts_the_outliers_of_a_long_drifting_stream(monkeypatch):
+    monkeypatch.setattr("lineal.selection.description._SKETCH_VALUES", 0)
+    values = 1e9 + np.random.default_rng(0).standard_t(4, 600_000) + np.linspace(0, 3, 600_000)
+    actual = lineal.describe([{"v": part} for part in np.split(values, 30)]).row(0, named=True)
+    low, high = np.quantile(values, [0.25, 0.75])
+    close([actual["q1"], actual["q3"]], [low, high], rtol=0, atol=0.01)
+    assert (actual["min"], actual["max"]) == (values.min(), values.max())
+    is_outside = np.abs(values - (low + high) / 2) > 2 * (high - low)
+    close(actual["outliers"], is_outside.sum(), 0.02)

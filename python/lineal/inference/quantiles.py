@@ -46,13 +46,10 @@ class Sketch(NamedTuple):
     @classmethod
     def rough(cls, values: Array, limit: float) -> "Sketch":
         """Far smaller than `limit`, for one of many parts. Their errors average out in a merge."""
-        values, tail = np.sort(values), _ROUGH_TAIL
-        if len(values) < 4 * tail:
-            return cls._from_sorted(values, None, limit, True)
-        middle = tail + (_shares(_ROUGH_SIZE) * (len(values) - 2 * tail)).astype(int)
-        middle = middle[np.diff(middle, prepend=-1) > 0]
-        edges = np.concatenate([np.arange(tail), middle, np.arange(-tail, 1) + len(values)])
-        return cls(values[(edges[:-1] + edges[1:]) // 2], np.diff(edges), limit, False)
+        if len(values) < 4 * _ROUGH_TAIL:
+            return cls.of(values, limit)
+        middles, counts = _rough_pools(len(values))
+        return cls(np.sort(values)[middles], counts, limit, False)
 
     @classmethod
     def _from_sorted(
@@ -88,7 +85,15 @@ class Sketch(NamedTuple):
         return self._from_sorted(values[order], counts[order], self.limit, is_exact)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=2)
+def _rough_pools(size: int) -> tuple[Array, Array]:
+    """The middle and the length of each run of sorted values that is pooled."""
+    inner = _ROUGH_TAIL + (_shares(_ROUGH_SIZE) * (size - 2 * _ROUGH_TAIL)).astype(int)
+    inner = inner[np.diff(inner, prepend=-1) > 0]
+    edges = np.concatenate([np.arange(_ROUGH_TAIL), inner, size + np.arange(-_ROUGH_TAIL, 1)])
+    return (edges[:-1] + edges[1:]) // 2, np.diff(edges)
+
+
 def _shares(count: int) -> Array:
     """From 0 towards 1, in steps that shorten towards the tails, where the values spread out."""
     return np.sin(np.linspace(0, np.pi / 2, count, endpoint=False)) ** 2

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from lineal import _core
-from lineal.common import Array, Matrix, Table
+from lineal.common import Array, Matrix, Table, merge_each
 from lineal.errors import DataError, Message, option, warn
 from lineal.inference.quantiles import Sketch, quantiles
 from lineal.metrics import ErrorSums
@@ -32,7 +28,6 @@ from lineal.text import quote, quote_all
 
 _SKETCH_VALUES = 2_000_000  # shared among the columns of a stream
 _MAX_LEVELS = 10_000
-_VALUES_FOR_THREADS = 20_000
 _STATISTICS = "n missing mean sd min q1 median q3 max outliers levels exact".split()
 
 
@@ -99,35 +94,20 @@ class _Column(NamedTuple):
 class _Summariser:
     """One pass. Once a column has too many values to be exact, its later parts need less care."""
 
-    def __init__(self, limit: float, pool: Executor | None) -> None:
-        self._limit, self._pool = limit, pool
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
         self._inexact: set[int] = set()
 
-    def _map(self, size: int) -> Callable[..., Iterator[_Column]]:
-        return map if self._pool is None or size < _VALUES_FOR_THREADS else self._pool.map
-
     def step(self, batch: Batch) -> list[_Column]:
-        def summarise(place: int, request: Request) -> _Column:
-            is_finite, is_rough = request.name in batch.finite, place in self._inexact
-            return _Column.of(batch.columns[request], self._limit, is_finite, is_rough)
-
-        return list(self._map(batch.count)(summarise, itertools.count(), batch.columns))
+        return [
+            _Column.of(values, self._limit, request.name in batch.finite, place in self._inexact)
+            for place, (request, values) in enumerate(batch.columns.items())
+        ]
 
     def merge(self, older: list[_Column], newer: list[_Column]) -> list[_Column]:
-        size = max((len(own.values) for column in newer for own in column.sketches), default=0)
-        columns = list(self._map(size)(_Column.merge, older, newer))
+        columns = merge_each(older, newer)
         self._inexact.update(j for j, own in enumerate(columns) if not own.sketches[0].is_exact)
         return columns
-
-
-def _summaries(
-    source: Source, roles: dict[str, Role], progress: bool | None, reading: Reading
-) -> list[_Column]:
-    limit = math.inf if source.in_memory else max(4096, _SKETCH_VALUES // max(1, len(roles)))
-    requests = [Request(*item) for item in roles.items()]
-    with ThreadPoolExecutor(_core.default_threads(), "lineal") as pool:
-        summariser = _Summariser(limit, None if source.is_distributed else pool)
-        return source.reduce(requests, summariser.step, summariser.merge, progress, reading=reading)
 
 
 def _refuse_mixed(names: list[str], columns: list[_Column]) -> None:
@@ -169,10 +149,18 @@ def describe(data: Matrix | Data, *, progress: bool | None = None) -> Table:
     """
     source = as_source(data)
     roles: dict[str, Role] = dict.fromkeys(source.names(), "auto")
+    limit = math.inf if source.in_memory else max(4096, _SKETCH_VALUES // max(1, len(roles)))
     doubts: dict[str, set[str]] = {}
     while True:
+        requests, summariser = [Request(*item) for item in roles.items()], _Summariser(limit)
         try:
-            columns = _summaries(source, roles, progress, Reading(doubts=doubts))
+            columns = source.reduce(
+                requests,
+                summariser.step,
+                summariser.merge,
+                progress,
+                reading=Reading(doubts=doubts),
+            )
             _refuse_mixed(list(roles), columns)
             break
         except DataError as error:  # a file's problems are part of its description

@@ -96,7 +96,8 @@ def read_blocks(
             lines = Lines(file.name, line, records.extra_lines())
             block = Block(records, text, lines, num_rows, piece.fraction)
             is_last = _end_table(file, block, piece.is_last, allows_total)
-            line, num_rows = lines.of(records.num_rows), num_rows + records.num_rows
+            line += records.num_rows + len(lines.extra_lines)
+            num_rows += records.num_rows
             rest = b"" if is_last else bytes(text[records.end :])
             yield block, parsed if records.num_rows == num_parsed else new_parser()(records)
             if is_last:
