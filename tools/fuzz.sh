@@ -16,4 +16,4 @@ binary=$folder/csv-${ARCH:=native}
 printf '\4\40\0\0%s' "$(printf '1.5,"a ""b""\n"\r\n-2e-3,12345678.901234567\n%.0s' {1..9})" \
   >"$folder/corpus/numbers"
 printf '\4\40\3\1%s\n' '2020-04-03T09:30:15.25+01:00,"April 3, 2020 9:30 PM"' >"$folder/corpus/dates"
-"$binary" -max_total_time="$1" -max_len=6000 -timeout=5 -artifact_prefix="$folder/" "$folder/corpus"
+"$binary" -max_total_time="$1" -max_len=6000 -len_control=0 -timeout=5 -artifact_prefix="$folder/" "$folder/corpus"

@@ -182,7 +182,9 @@ def test_the_tables_of_a_source_share_what_their_text_has_shown():
     def tables(*parts):
         return [{"y": np.arange(len(part)), "x": part} for part in parts]
 
-    assert lineal.ols("y ~ 0 + x", tables(["a", "b"], ["1", "2"])).names[0] == "x[1]"
+    assert lineal.ols("y ~ 0 + x", tables(["a", "b", "c"], ["1", "2"])).names[0] == "x[1]"
+    with pytest.raises(lineal.DataError, match="numbers in one part"):
+        lineal.ols("y ~ x", tables(["unknown"], ["1", "2", "3"]))
     close(IDENTITY.predict(tables(["1", "2"], ["NA"])), [1, 2, None])
     with pytest.raises(lineal.DataError, match="'1.250'"):
         lineal.ols("y ~ x", tables(["3,5", "2,5"], ["1.250"]))

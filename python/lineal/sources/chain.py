@@ -27,7 +27,7 @@ class ChainSource(Source, Generic[T]):
         self.has_stable_order = has_stable_order
         self._started: list[Iterator[Source]] = []  # the pass that was begun to see the columns
         self._had_rows = False
-        self._schema = Schema(self.survey if isinstance(items, Sequence) else None)
+        self._schema = Schema()
 
     def _sources(self) -> Iterator[Source]:
         # A table with no columns is how some libraries spell an empty one.
@@ -67,7 +67,9 @@ class ChainSource(Source, Generic[T]):
         self, requests: Sequence[Request], reading: Reading = PLAIN_READING
     ) -> Iterator[Batch]:
         self.names()
-        reading = reading._replace(schema=reading.schema or self._schema)
+        if reading.schema is None:
+            survey = self.survey if isinstance(self._items, Sequence) else None
+            reading = reading._replace(schema=self._schema, survey=survey)
         if self._started:
             return numbered(self._read(self._started.pop(), requests, reading))
         self.require_repeatable("this")

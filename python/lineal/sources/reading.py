@@ -12,15 +12,11 @@ from lineal.sources.text.tables import TextColumn
 class Schema:
     """How a source's files are laid out, and what its text means. Its parts and passes share one.
 
-    `survey` is that of the whole source, and `decimal` binds the text in its tables.
+    `decimal` binds the text in its tables.
     """
 
-    def __init__(
-        self,
-        survey: Callable[[str], Iterable[Iterable[Cells]]] | None = None,
-        decimal: str | None = None,
-    ) -> None:
-        self.survey, self._decimal = survey, decimal
+    def __init__(self, decimal: str | None = None) -> None:
+        self._decimal = decimal
         self.layouts: dict[CsvOptions, tuple[object, Layout]] = {}  # each with its file
         self._meanings: dict[str, Meaning] = {}
         self._text_columns: dict[str, TextColumn] = {}
@@ -46,7 +42,9 @@ class Reading(NamedTuple):
     # For a first look at every column: the cells that may be labels or gaps are listed here, by
     # column, and count as gaps.
     doubts: dict[str, set[str]] | None = None
-    schema: Schema | None = None  # of the source that this one is a part of
+    # Those of the source that this one is a part of.
+    schema: Schema | None = None
+    survey: Callable[[str], Iterable[Iterable[Cells]]] | None = None
 
 
 PLAIN_READING = Reading()

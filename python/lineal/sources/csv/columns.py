@@ -9,7 +9,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array
-from lineal.errors import DataError
+from lineal.errors import DataError, Message
 from lineal.sources.batch import Labels, Request
 from lineal.sources.csv.blocks import Block
 from lineal.sources.csv.file import CsvFile
@@ -23,8 +23,6 @@ from lineal.text import quote
 
 if TYPE_CHECKING:
     import polars as pl
-
-_LABELS_TO_JUDGE = 250
 
 Coded = tuple[Array, list[bytes], Array]  # a field's codes, distinct texts, and which are quoted
 
@@ -78,9 +76,9 @@ class Column:
             return values
         cells = cells_of(block, self.field, self._file, parsed.coded.get(self))
         try:
-            return (
-                self._from_cells(cells) if unread is None else self._filled(values, unread, cells)
-            )
+            if unread is None:
+                return self._from_cells(cells)
+            return self._filled(values, unread, cells)
         except BadCell as error:
             raise self._located(error, block, cells) from None
 
@@ -96,10 +94,14 @@ class Column:
             return self._labels.read(cells)
         if meaning.kind is None and role != "number":
             self._settle_kind(cells)
-        if role == "label" or (role == "auto" and meaning.kind == "text"):
-            self._refuse_late_numbers(cells.texts)
-            return self._labels.read(cells)
-        if role == "auto" and meaning.kind is None and _words(meaning.early_cells):
+        if role == "auto" and meaning.kind == "text":
+            meaning.note_labels(cells.texts, self._file.layout.conventions.na)
+            if (word := meaning.word_among_numbers) is not None:
+                raise BadCell(word, *self._numbers.not_a("number", word))
+        may_be_text = meaning.kind == "text" or (
+            meaning.kind is None and _words(meaning.early_cells)
+        )
+        if role == "label" or (role == "auto" and may_be_text):
             return self._labels.read(cells)
         return self._numbers.read(cells.texts, lambda: cells.texts).take(cells.codes)
 
@@ -128,49 +130,33 @@ class Column:
             error.column = self.request.name
             raise error
 
-    def _refuse_late_numbers(self, texts: Sequence[str]) -> None:
-        """A column of numbers that starts with a word would otherwise become a category."""
-        met = self._labels_met
-        if self.request.role != "auto" or len(met) >= _LABELS_TO_JUDGE:
-            return
-        count = len(met)
-        met.update(dict.fromkeys(texts[:_LABELS_TO_JUDGE]))
-        if len(met) > count:
-            labels = [text for text in met if not spelling.is_gap(text)]
-            if spelling.kind_of(labels) == "number":
-                word = next((text for text in labels if not spelling.is_value(text)), labels[0])
-                raise BadCell(word, *self._numbers.not_a("number", word))
-
     def _located(self, error: BadCell, block: Block, cells: Cells) -> DataError:
         if error.text in cells.texts:
             row = cells.first_row(error.text)
             place, ending = f"at {block.lines.locate(row)}", self._ending(block, row)
         else:
-            place, ending = f"above {block.lines.locate(0)}", []
+            place, ending = f"above {block.lines.locate(0)}", ""
         subject = f"column {quote(self.request.name)} has {quote(error.text)} {place}, "
-        located = DataError(subject, error.problem, *ending)
+        located = DataError(subject, error.problem, ending)
         located.column = self.request.name
         return located
 
-    def _ending(self, block: Block, row: int) -> list[Any]:
+    def _ending(self, block: Block, row: int) -> str:
         """The way out, if this row may be the header of a second table, or a note."""
         text = bytes(block.text[block.records.start_of(row) : block.records.start_of(row + 1)])
         found = all_records(text.decode(errors="replace"), self._file.layout.separator, 1)
         is_apart = row > 0 and block.lines.of(row) > block.lines.of(row - 1) + 1
         if block.first_row + row == 0 or (found and any(found[0].values()) and not is_apart):
-            return []
-        return [
-            ". If the table ends above that line, pass ",
-            self._file.rows_option(block.first_row + row),
-        ]
+            return ""
+        hint = self._file.rows_option(block.first_row + row)
+        return Message(". If the table ends above that line, pass ", hint)
 
     def _raw(self, block: Block) -> "pl.Series":
         """Untouched, for a file that Polars writes."""
         import polars as pl
 
-        (joined,) = self._file.decoder.decode(
-            [block.records.joined_texts(self.field)], block.text.tobytes
-        )
+        encoded = block.records.joined_texts(self.field)
+        (joined,) = self._file.decoder.decode([encoded], block.text.tobytes)
         texts = pl.Series([joined]).str.split("\0")[0].head(-1)
         if len(texts) != block.records.num_rows:  # some have a zero byte of their own
             cells = cells_of(block, self.field, self._file)

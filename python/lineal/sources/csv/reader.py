@@ -71,12 +71,7 @@ class CsvSource(Source):
         return DataError(
             f"{lead} the first row of {self._name} looks like data. If it has no header, name the "
             "columns with ",
-            *(
-                option("names"),
-                ", or pass ",
-                header_option(False),
-                " to call them x0, x1 and so on",
-            ),
+            *(option("names"), ", or call them x0, x1 and so on with ", header_option(False)),
             *(". If that row is the header, pass ", header_option(True)),
         )
 
@@ -105,14 +100,13 @@ class CsvSource(Source):
             columns = []
             for request, field in zip(requests, self._fields(file, [name for name, _ in requests])):
                 meaning = schema.meaning(request.name)
-                survey = functools.partial(schema.survey or self.survey, request.name)
+                survey = functools.partial(reading.survey or self.survey, request.name)
                 columns.append(Column(request, field, file, reading, meaning, survey))
             # With one column, an empty line is how a missing value is written.
             keeps_empty = reading.is_per_row or len(file.layout.header.names) == 1
             parser, threads = functools.partial(new_parser, columns), reading.threads
-            for block, parsed in read_blocks(
-                file, parser, len(columns), threads, reading.is_per_row
-            ):
+            blocks = read_blocks(file, parser, len(columns), threads, reading.is_per_row)
+            for block, parsed in blocks:
                 yield _batch(block, parsed, columns, keeps_empty)
 
     def survey(self, name: str) -> Iterator[Iterable[Cells]]:

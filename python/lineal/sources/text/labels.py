@@ -12,13 +12,14 @@ from lineal.sources.text.meaning import BadCell, Cells, Conventions, Meaning, Su
 from lineal.sources.values import canonical_label, label_of, make_labels
 
 _SHORT_DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})\.\d+")
+_MAX_CODES = 100_000  # whose spellings are remembered
 _NEEDS_QUOTES = re.compile('[,;|\t\n"]')
 
 
 class LabelReader:
     """One column of one file.
 
-    With a fit's `levels`, those decide what the column holds. With a list for `doubts`, a cell
+    With a fit's `levels`, those decide what the column holds. With a set for `doubts`, a cell
     that may be a label or a gap is noted there and counts as a gap, instead of being refused.
     """
 
@@ -31,9 +32,7 @@ class LabelReader:
         doubts: set[str] | None = None,
     ) -> None:
         self._meaning, self._conventions, self._survey = meaning, conventions, survey
-        self._levels = (
-            None if levels is None else frozenset(map(canonical_label, levels)).union(levels)
-        )
+        self._levels = None if levels is None else {*levels, *map(canonical_label, levels)}
         self._doubts = doubts
         self._na = frozenset(conventions.na)
         self._is_comma = (conventions.decimal or conventions.shown_decimal) == ","
@@ -167,8 +166,10 @@ class LabelReader:
             if (label := self._respelled(text)) is None:
                 if not spelling.is_value(text):
                     return text
-            elif spelling_of.setdefault(label, text.lstrip("+-")) != text.lstrip("+-"):
+            elif spelling_of.get(label, digits := text.lstrip("+-")) != digits:
                 return text
+            elif len(spelling_of) < _MAX_CODES:
+                spelling_of[label] = digits
         return None
 
     @lazy

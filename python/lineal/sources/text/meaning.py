@@ -13,6 +13,7 @@ from lineal.sources.text import spelling
 from lineal.sources.text.spelling import Kind
 
 SAMPLE_SIZE = 1000  # the distinct cells that a kind is judged by
+_LABELS_TO_JUDGE = 250
 
 
 class Cells(NamedTuple):
@@ -74,6 +75,20 @@ class Meaning:
     is_quoted: bool | None = None  # its labels are, though they need not be
     # Gaps, and words that may be gaps, which a stream had before its kind could be told.
     early_cells: set[str] = field(default_factory=set)
+    # The first distinct labels, and the first of them that is no number, if most prove to be.
+    labels_met: dict[str, None] = field(default_factory=dict)
+    word_among_numbers: str | None = None
+
+    def note_labels(self, texts: Sequence[str], na: Sequence[str] = ()) -> None:
+        """A column of numbers that starts with a word must not become a category."""
+        if (count := len(self.labels_met)) >= _LABELS_TO_JUDGE or self.word_among_numbers:
+            return
+        self.labels_met.update(dict.fromkeys(texts[:_LABELS_TO_JUDGE]))
+        if len(self.labels_met) > count:
+            labels = [text for text in self.labels_met if not spelling.is_gap(text, na)]
+            if spelling.kind_of(labels) == "number":
+                words = (text for text in labels if not spelling.is_value(text))
+                self.word_among_numbers = next(words, None)
 
     def settle(self, texts: Iterable[str], conventions: Conventions) -> None:
         """Take the kind from the first of these cells that are not gaps, if there are any."""

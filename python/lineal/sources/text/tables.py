@@ -20,7 +20,7 @@ class TextColumn:
     """Reads the distinct texts of one column, for all the tables of a source."""
 
     def __init__(self, meaning: Meaning | None = None, decimal: str | None = None) -> None:
-        self._meaning = meaning or Meaning()
+        self._meaning, self._is_part = meaning or Meaning(), meaning is not None
         self._numbers = NumberReader(self._meaning, Conventions(shown_decimal=decimal), tuple)
 
     def holds_values(self, distinct: Sequence[str]) -> bool:
@@ -33,6 +33,10 @@ class TextColumn:
                 meaning.kind = "text"  # unlike a file, a table could have held them as numbers
             else:
                 meaning.settle(_stripped(sample), Conventions())
+        if meaning.kind == "text" and self._is_part:
+            meaning.note_labels(sample)
+            if meaning.word_among_numbers is not None:  # the parts then disagree, which is an error
+                return not _PADDED_CODE.search("\n".join(meaning.labels_met))
         return meaning.kind not in (None, "text")
 
     def values(self, distinct: Sequence[str]) -> Array:
