@@ -21,6 +21,14 @@ struct Tile {
   }
 };
 
+// Reading wide rows by columns hides from the processor that all of them are wanted.
+void prefetch(const void* begin, const void* end) {
+  constexpr size_t kLine = 64;
+  const char* bytes = static_cast<const char*>(begin);
+  const size_t size = static_cast<const char*>(end) - bytes;
+  for (size_t at = 0; at < size; at += kLine) __builtin_prefetch(bytes + at, 0, 2);
+}
+
 constexpr uint64_t all_rows(int count) { return ~uint64_t(0) >> (64 - count); }
 
 // Each form is read by steps that also serve those before it.
@@ -158,9 +166,16 @@ std::vector<Leftovers> read_values(const Records& records, const Block& block,
   Decimals decimals;
   std::vector<Habit> habits(columns.size());
   const Index num_rows = Index(block.rows.size());
+  const bool is_wide = columns.size() > 32 && 8 * Index(columns.size()) > records.num_fields();
   // All the columns of a few rows come before further rows, so that their text stays in cache.
   for (Index first = 0; first < num_rows; first += Decimals::kCapacity) {
     const int count = int(std::min<Index>(Decimals::kCapacity, num_rows - first));
+    if (is_wide) {
+      const uint32_t* begin = &block.bounds[block.rows[first]];
+      const uint32_t* end = &block.bounds[block.rows[first + count - 1] + records.num_fields()];
+      prefetch(begin, end);
+      prefetch(records.text().data() + *begin, records.text().data() + *end);
+    }
     for (size_t j = 0; j < columns.size(); ++j) {
       const Spelling& spelling = *columns[j].spelling;
       const Tile tile{records.text().data(), block.bounds.data() + columns[j].field,
