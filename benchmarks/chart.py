@@ -9,7 +9,7 @@ SHOWN = [
     ("`ols`, 2,000,000 × 10", "`lstsq`"),
     ("`ols`, 500,000 × 50", "`lstsq`"),
     ("`ols`, 20,000 × 1,000", "`lstsq`"),
-    ("CSV, 5M × 11, 480 MB", "pandas, scikit-learn"),
+    ("CSV, 5M × 11, four decimals, 423 MB", "polars-ds"),
     ("HC3 errors, 1M × 20", "statsmodels"),
     ("10-fold cross-validation, 1M × 20", "scikit-learn"),
     ("lasso, 10-fold, 200,000 × 100", "scikit-learn"),
