@@ -172,3 +172,19 @@ def test_progress_goes_to_standard_error(tmp_path, capsys):
     lineal.ols("y ~ x", written(tmp_path / "a.csv", CSV), progress=True)
     captured = capsys.readouterr()
     assert ("400 rows" in captured.err, captured.out) == (True, "")
+
+
+def test_an_unstable_polars_call_that_changes_is_named(tmp_path, monkeypatch):
+    table = pl.DataFrame({"x": [1, 2, 3], "y": [1, 2, 4]})
+    fit = lineal.ols("y ~ x", table)
+
+    def register_first_only(source, schema):
+        return next(source()).lazy()
+
+    monkeypatch.setattr("polars.io.plugins.register_io_source", register_first_only)
+    with pytest.raises(ImportError, match="register_io_source has changed in Polars"):
+        fit.predict_to([table, table], tmp_path / "a.parquet")
+    assert not list(tmp_path.iterdir())
+    monkeypatch.delattr(pl.LazyFrame, "collect_batches")
+    with pytest.raises(ImportError, match="collect_batches has changed in Polars"):
+        lineal.ols("y ~ x", table.lazy())

@@ -75,14 +75,9 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
 
 
 def assemble_plain(batch: DesignBatch) -> _core.Rows:
-    """The same where each term is a column of numbers, in the formula's order."""
+    """The same where each term, and the response, is one array of numbers."""
     arrays = [value[0][0] for value in batch.values.values() if not isinstance(value, Labels)]
-    if len(batch.response) == 1 and len({*map(id, arrays), id(batch.response[0])}) > len(arrays):
-        return _used_rows(batch, [*arrays, *batch.response])
-    positions = np.arange(len(arrays)).reshape(-1, 1, 1)
-    return assemble(
-        batch, map(Placement, batch.formula.terms, positions, [None] * len(arrays)), len(arrays)
-    )
+    return _used_rows(batch, [*arrays, *batch.response])
 
 
 def _used_rows(batch: DesignBatch, arrays: list[Array]) -> _core.Rows:

@@ -52,13 +52,10 @@ def without_gaps(batch: DesignBatch, may_drop: bool) -> DesignBatch:
     """Apply the missing-value rule, and refuse infinities and undefined transforms."""
     gaps: dict[str, Array] = {}
     for name, (values, is_required, is_column) in batch.inputs.items():
+        is_known = is_column and name in batch.raw.finite
         if isinstance(values, Labels):
             is_gap = values.codes < 0
-        elif (
-            values.dtype.kind != "f"
-            or (is_column and name in batch.raw.finite)
-            or (is_finite := np.isfinite(values)).all()
-        ):
+        elif values.dtype.kind != "f" or is_known or (is_finite := np.isfinite(values)).all():
             continue
         elif (is_infinite := np.isinf(values)).any():
             _refuse(batch, f"{_called(name, batch.inputs)} is infinite", is_infinite)

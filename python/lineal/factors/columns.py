@@ -113,7 +113,7 @@ def lay_out(
         return FactorColumns(formula.numeric_keys, {}), assemble(batch, None, batch.matrix.shape[1])
     terms = formula.terms if batch.num_used() else []
     labels, levels = levels_met(batch)
-    if terms and not levels and formula.num_plain_columns is not None:
+    if terms and not levels and formula.num_plain_columns and len(batch.response) == 1:
         check_width(len(terms), {})
         return FactorColumns(formula.numeric_keys, {}), assemble_plain(batch)
     mains = [term[0].name for term in terms if len(term) == 1 and term[0].name in levels]

@@ -187,9 +187,8 @@ def _plain_labels(codes: Array, texts: Sequence[str | None], order: Order | None
     """For texts that are all their own labels, which needs no work for each."""
     names = [text for text in dict.fromkeys(texts) if text is not None]
     joined = "\n".join(names)
-    if not unicodedata.is_normalized("NFC", joined) or (
-        ":" in joined and _TIMESTAMP.search(joined)
-    ):
+    has_times = ":" in joined and _TIMESTAMP.search(joined)
+    if has_times or not unicodedata.is_normalized("NFC", joined):
         return None
     if len(names) < len(texts):
         code_of: dict[str | None, int] = dict(zip(names, range(len(names))))

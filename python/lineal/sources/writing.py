@@ -125,10 +125,8 @@ def _write_run(
         except BaseException as failure:  # Polars would hide its type
             failures.append(failure)
 
-    frames = stream()
-    unstable(plugins, "register_io_source")(lambda *_: frames, schema=first.schema).sink_parquet(
-        file
-    )
+    frames, register = stream(), unstable(plugins, "register_io_source")
+    register(lambda *_: frames, schema=first.schema).sink_parquet(file)
     if failures:
         raise failures[0]
     if next(frames, None) is not None:  # rows would be lost
