@@ -44,17 +44,6 @@ def interruptibly(decompose: Callable[[Array], T], matrix: Array) -> T:
         pool.shutdown(wait=False)
 
 
-def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """The same items, each made on another thread while the one before it is used."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1, "lineal") as pool:
-        following = pool.submit(next, items, None)
-        while (item := following.result()) is not None:
-            following = pool.submit(next, items, None)
-            yield item
-
-
 def overlapped(jobs: Iterator[Callable[[], T]], workers: int) -> Generator[T, None, None]:
     """The results of some jobs, in order, which run while this thread makes and uses others.
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import io
 import itertools
 import os
@@ -11,7 +12,7 @@ from collections.abc import Iterator
 from typing import IO, Any, cast
 
 from lineal.errors import DataError
-from lineal.threads import one_ahead
+from lineal.threads import overlapped
 
 CHUNK_BYTES = 1 << 20
 _GZIP, _ZSTD, _ZSTD_SKIPPED = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"
@@ -93,7 +94,9 @@ class OpenFile:
             chunks = _decompressed(self.stream, magic.startswith(_GZIP), name)
             # A thread that waits on a pipe could not be stopped.
             if self.size is not None and self.size > CHUNK_BYTES:
-                chunks = self._closer.enter_context(contextlib.closing(one_ahead(chunks)))
+                jobs = itertools.repeat(functools.partial(next, chunks, b""))
+                ahead = self._closer.enter_context(contextlib.closing(overlapped(jobs, workers=1)))
+                chunks = itertools.takewhile(bool, ahead)
             self.stream, self.is_compressed = ByteStream(chunks), True
         else:
             self.is_plain = isinstance(self._file, io.FileIO) and bool(self.size)
