@@ -85,7 +85,7 @@ class Column:
     def _filled(self, values: Any, unread: Array, cells: Cells) -> Array:
         codes, places = np.unique(cells.codes[unread], return_inverse=True)
         texts = [cells.texts[code] for code in codes.tolist()]
-        values[unread] = self._numbers.read(texts, lambda: cells.texts)[places]
+        values[unread] = self._numbers.read(texts, cells.texts)[places]
         return values
 
     def _from_cells(self, cells: Cells) -> Array | Labels:
@@ -103,7 +103,7 @@ class Column:
         )
         if role == "label" or (role == "auto" and may_be_text):
             return self._labels.read(cells)
-        return self._numbers.read(cells.texts, lambda: cells.texts).take(cells.codes)
+        return self._numbers.read(cells.texts, cells.texts).take(cells.codes)
 
     def _settle_kind(self, cells: Cells) -> None:
         """For a column whose first rows are all gaps, or words such as `none` that may be."""
@@ -164,9 +164,15 @@ class Column:
         return texts.replace("", None)
 
 
+def code_field(records: _core.Records, field: int) -> Coded:
+    """The core's part in `cells_of`."""
+    *_, (coded,) = records.read_columns([], [field])
+    return coded
+
+
 def cells_of(block: Block, field: int, file: CsvFile, coded: Coded | None = None) -> Cells:
     """One field as text. `coded` is what the core has already made of it."""
-    codes, texts, are_quoted = coded or block.records.read_columns([], [field])[-1][0]
+    codes, texts, are_quoted = coded or code_field(block.records, field)
     decoded = file.decoder.decode(texts, block.text.tobytes)
     return Cells(codes, [text.strip(spelling.SPACES) for text in decoded], are_quoted)
 

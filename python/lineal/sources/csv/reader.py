@@ -9,12 +9,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from lineal import _core
 from lineal.common import Array, lazy
 from lineal.errors import DataError, option
 from lineal.sources.batch import Batch, Labels, Request
 from lineal.sources.csv.blocks import Block, read_blocks
-from lineal.sources.csv.columns import Coded, Column, Parsed, cells_of, new_parser
+from lineal.sources.csv.columns import Column, Parsed, cells_of, code_field, new_parser
 from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.header import Header, header_option
 from lineal.sources.csv.options import CsvOptions
@@ -116,10 +115,7 @@ class CsvSource(Source):
     def _all_cells(self, name: str) -> Iterator[Cells]:
         with contextlib.closing(self._open(self._schema)) as file:
             (field,) = self._fields(file, [name])
-
-            def code(records: _core.Records) -> Coded:
-                return records.read_columns([], [field])[-1][0]
-
+            code = functools.partial(code_field, field=field)
             for block, coded in read_blocks(file, lambda: code, 1, 0, allows_total=True):
                 yield cells_of(block, field, file, coded)
 

@@ -58,8 +58,8 @@ class NumberReader:
         na = self._conventions.na
         return spelling.core_spelling(kind, self._decimal, has_groups, symbol, is_day_first, na)
 
-    def read(self, texts: Sequence[str], neighbours: Callable[[], Sequence[str]]) -> Array:
-        """The values of some distinct texts. `neighbours` gives all those of their batch."""
+    def read(self, texts: Sequence[str], neighbours: Sequence[str]) -> Array:
+        """The values of some distinct texts. `neighbours` are all those of their batch."""
         while True:
             self._meaning.settle(texts, self._conventions)
             values, unread = _core.read_texts(texts, self.spelling())
@@ -76,19 +76,19 @@ class NumberReader:
         findings = map(show, evidence(texts, self._survey))
         return next((finding for finding in findings if finding is not None), None)
 
-    def _widen(self, cell: str, neighbours: Callable[[], Sequence[str]]) -> bool:
+    def _widen(self, cell: str, neighbours: Sequence[str]) -> bool:
         """Settle what is in the way of this cell. False if the column does not show it."""
         if self._kind() == "date":
             return self._settle_day_order(cell, neighbours)
         if self._kind() != "number" or not spelling.is_value(cell):
             return False
         if self._decimal is None and ("." in cell or "," in cell):
-            self._decimal = self._shown_decimal(cell, neighbours())
+            self._decimal = self._shown_decimal(cell, neighbours)
             return self._decimal is not None
         group_mark = "." if self._decimal == "," else ","
         if self._has_groups or not spelling.has_unclear_mark(cell, group_mark):
             return False
-        shown = self._find(lambda own: spelling.shows_groups(own, group_mark) or None, neighbours())
+        shown = self._find(lambda own: spelling.shows_groups(own, group_mark) or None, neighbours)
         self._has_groups = bool(shown)
         return self._has_groups
 
@@ -106,13 +106,13 @@ class NumberReader:
             return show(texts) or "."
         return self._find(show, texts) or ("." if is_point_likely else None)
 
-    def _settle_day_order(self, cell: str, neighbours: Callable[[], Sequence[str]]) -> bool:
+    def _settle_day_order(self, cell: str, neighbours: Sequence[str]) -> bool:
         meaning = self._meaning
         is_settled = meaning.is_day_first is not None or self._conventions.date_format
         if is_settled or not spelling.YEAR_LAST.match(cell):
             return False
-        if not spelling.may_start_with_year(texts := neighbours()):
-            meaning.is_day_first = self._find(spelling.day_first_shown, texts)
+        if not spelling.may_start_with_year(neighbours):
+            meaning.is_day_first = self._find(spelling.day_first_shown, neighbours)
         return meaning.is_day_first is not None
 
     def _other_value(self, cell: str) -> float:

@@ -43,7 +43,7 @@ class TextColumn:
         """The number that each text stands for, with NaN for a spelling of missing."""
         texts = _stripped(distinct)
         try:
-            return self._numbers.read(texts, lambda: texts)
+            return self._numbers.read(texts, texts)
         except BadCell as error:  # its advice is of options that a table lacks
             raise NotAValue(texts.index(error.text)) from None
 
