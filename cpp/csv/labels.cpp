@@ -96,7 +96,7 @@ std::vector<std::string_view> read_labels(const Records& records, const LabelCol
     const char* text = records.text().data();
     const uint32_t* bounds = block.bounds.data() + column.field;
     for (const uint32_t row : block.rows) {
-      *codes++ = dictionary.code_of({text + bounds[row], bounds[row + 1] - 1 - bounds[row]});
+      *codes++ = dictionary.code_of(field_at(text, bounds + row));
     }
   }
   return dictionary.release();

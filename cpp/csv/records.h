@@ -39,6 +39,11 @@ struct Block {
   Index num_fields_found = 0;
 };
 
+// The field that starts at `bound`, which points into a block's bounds.
+inline std::string_view field_at(const char* text, const uint32_t* bound) {
+  return {text + bound[0], bound[1] - 1 - bound[0]};
+}
+
 // It refers to the text, which must stay unchanged for as long as fields are read. Splitting
 // further text with the same object reuses its memory.
 class Records {
@@ -61,8 +66,7 @@ class Records {
   Index num_rows() const { return last_block().first_row + Index(last_block().rows.size()); }
 
   std::string_view field(const Block& block, size_t row, Index column) const {
-    const uint32_t* bound = &block.bounds[block.rows[row] + column];
-    return {text_.data() + bound[0], bound[1] - 1 - bound[0]};
+    return field_at(text_.data(), &block.bounds[block.rows[row] + column]);
   }
 
   // Where a row begins in the text.

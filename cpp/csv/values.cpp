@@ -15,10 +15,7 @@ struct Tile {
   const uint32_t* rows;
   int count;
 
-  std::string_view field(int row) const {
-    const uint32_t* bound = bounds + rows[row];
-    return {text + bound[0], bound[1] - 1 - bound[0]};
-  }
+  std::string_view field(int row) const { return field_at(text, bounds + rows[row]); }
 };
 
 // Reading wide rows by columns hides from the processor that all of them are wanted.
