@@ -62,8 +62,7 @@ class Sketch(NamedTuple):
         if len(values) > limit:
             tail = int(min(limit // 8, _MAX_TAIL))
             steps = before[tail] + _shares(2 * tail) * (before[-tail] - before[tail])
-            middle = np.searchsorted(before, steps, side="right") - 1
-            middle = middle[np.diff(middle, prepend=-1) > 0]
+            middle = _without_repeats(np.searchsorted(before, steps, side="right") - 1)
             kept = np.concatenate([np.arange(tail), middle, np.arange(-tail, 0) + len(values)])
             values, before = values[(kept + np.append(kept[1:], len(values))) // 2], before[kept]
             is_exact = False
@@ -88,8 +87,8 @@ class Sketch(NamedTuple):
 @functools.lru_cache(maxsize=2)
 def _rough_pools(size: int) -> tuple[Array, Array]:
     """The middle and the length of each run of sorted values that is pooled."""
-    inner = _ROUGH_TAIL + (_shares(_ROUGH_SIZE) * (size - 2 * _ROUGH_TAIL)).astype(int)
-    inner = inner[np.diff(inner, prepend=-1) > 0]
+    steps = (_shares(_ROUGH_SIZE) * (size - 2 * _ROUGH_TAIL)).astype(int)
+    inner = _ROUGH_TAIL + _without_repeats(steps)
     edges = np.concatenate([np.arange(_ROUGH_TAIL), inner, size + np.arange(-_ROUGH_TAIL, 1)])
     return (edges[:-1] + edges[1:]) // 2, np.diff(edges)
 
@@ -97,3 +96,8 @@ def _rough_pools(size: int) -> tuple[Array, Array]:
 def _shares(count: int) -> Array:
     """From 0 towards 1, in steps that shorten towards the tails, where the values spread out."""
     return np.sin(np.linspace(0, np.pi / 2, count, endpoint=False)) ** 2
+
+
+def _without_repeats(places: Array) -> Array:
+    """They are sorted already, so `np.unique` would only cost time."""
+    return places[np.diff(places, prepend=-1) > 0]
