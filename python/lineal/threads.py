@@ -4,13 +4,26 @@ import collections
 import itertools
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from lineal import _core
 from lineal.common import Array, T
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
 Item = TypeVar("Item")
+_POLL_SECONDS = 0.05
 _LONG_WORK = 500**3  # a decomposition of about a tenth of a second
+
+
+def _result(future: "Future[T]") -> T:
+    """A signal that lands on another thread wakes no wait here, so each wait is short."""
+    from concurrent.futures import wait
+
+    while not future.done():
+        wait([future], _POLL_SECONDS)
+    return future.result()
 
 
 def map_in_threads(work: Callable[[Item], T], items: Iterable[Item], workers: int) -> list[T]:
@@ -23,11 +36,13 @@ def map_in_threads(work: Callable[[Item], T], items: Iterable[Item], workers: in
         if is_over.is_set():
             raise CancelledError
 
-    with ThreadPoolExecutor(workers, "lineal", _core.set_stop_test, (stop_if_over,)) as pool:
-        try:
-            return list(pool.map(work, items))
-        finally:
-            is_over.set()
+    pool = ThreadPoolExecutor(workers, "lineal", _core.set_stop_test, (stop_if_over,))
+    try:
+        futures = [pool.submit(work, item) for item in items]
+        return [_result(future) for future in futures]
+    finally:
+        is_over.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def interruptibly(decompose: Callable[[Array], T], matrix: Array) -> T:
@@ -39,7 +54,7 @@ def interruptibly(decompose: Callable[[Array], T], matrix: Array) -> T:
 
     pool = ThreadPoolExecutor(1, "lineal")
     try:
-        return pool.submit(decompose, matrix).result()
+        return _result(pool.submit(decompose, matrix))
     finally:
         pool.shutdown(wait=False)
 
@@ -60,4 +75,4 @@ def overlapped(jobs: Iterator[Callable[[], T]], workers: int) -> Generator[T, No
         first.clear()
         while running:
             running.extend(map(pool.submit, itertools.islice(jobs, workers + 1 - len(running))))
-            yield running.popleft().result()
+            yield _result(running.popleft())

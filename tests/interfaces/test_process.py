@@ -1,9 +1,7 @@
 """lineal inside a process that exits or is interrupted."""
 
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import polars as pl
@@ -45,34 +43,36 @@ time.sleep(0.2)
     assert (result.returncode, result.stderr) == (0, b"")
 
 
+@pytest.mark.parametrize("receiver", ["main_thread", "current_thread"])
 @pytest.mark.parametrize("call", ["lasso(X, y, threads=2)", "ridge(X[:3100], y[:3100])"])
-def test_ctrl_c_stops_a_long_fit(call):
-    """Unstopped, the lasso's folds take over half a minute, and ridge's decomposition seconds."""
+def test_ctrl_c_stops_a_long_fit(call, receiver):
+    """Unstopped, the lasso's folds take over half a minute, and ridge's decomposition seconds.
+
+    The system may hand the signal to any thread.
+    """
     script = f"""{SETUP}
 import os, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 X = rng.standard_normal((6000, 3000))
 y = X[:, :20].sum(axis=1) + 3 * rng.standard_normal(6000)
 
-def announce():
+def interrupt():
+    global start
     while not any(thread.name.startswith("lineal") for thread in threading.enumerate()):
         time.sleep(0.01)
-    print("working", flush=True)
+    time.sleep(0.3)
+    start = time.monotonic()
+    signal.pthread_kill(threading.{receiver}().ident, signal.SIGINT)
 
-threading.Thread(target=announce, daemon=True).start()
+threading.Thread(target=interrupt, daemon=True).start()
 try:
     lineal.{call}
 except KeyboardInterrupt:
-    print("stopped", flush=True)
+    print(time.monotonic() - start, flush=True)
 os._exit(0)
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as child:
-        assert child.stdout.readline() == b"working\n"
-        time.sleep(0.3)
-        start = time.monotonic()
-        child.send_signal(signal.SIGINT)
-        assert child.stdout.readline() == b"stopped\n"
-        assert time.monotonic() - start < 3  # a tenth of a second on an idle machine
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert float(result.stdout) < 3  # a tenth of a second on an idle machine
 
 
 @pytest.mark.parametrize("function", [lineal.ols, lineal.huber, lineal.stepwise, lineal.accumulate])
