@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include <condition_variable>
 #include <cstdlib>
 #include <system_error>
 #include <thread>
@@ -95,6 +96,11 @@ void parallel_for(Index num_tasks, double cycles, const std::function<void(Index
   std::atomic<Index> next{0};
   std::exception_ptr failure;
   std::mutex mutex;
+  const auto note_failure = [&] {
+    next = num_tasks;
+    const std::lock_guard lock(mutex);
+    if (!failure) failure = std::current_exception();
+  };
   const auto work = [&] {
     in_parallel_loop = true;
     try {
@@ -103,12 +109,12 @@ void parallel_for(Index num_tasks, double cycles, const std::function<void(Index
         task(i);
       }
     } catch (...) {
-      next = num_tasks;
-      const std::lock_guard lock(mutex);
-      if (!failure) failure = std::current_exception();
+      note_failure();
     }
     in_parallel_loop = false;
   };
+  size_t num_finished = 0;
+  std::condition_variable one_has_finished;
   std::vector<std::thread> helpers;
   helpers.reserve(num_threads - 1);
   try {
@@ -117,12 +123,26 @@ void parallel_for(Index num_tasks, double cycles, const std::function<void(Index
         current_job = job;
         is_helper_thread = true;
         work();
+        const std::lock_guard lock(mutex);
+        ++num_finished;
+        one_has_finished.notify_one();
       });
     }
   } catch (const std::system_error&) {
     // The system has no more threads to give. Those that started do the same work.
   }
   work();
+  const auto helpers_finish_soon = [&] {
+    std::unique_lock lock(mutex);
+    const auto have_finished = [&] { return num_finished == helpers.size(); };
+    return one_has_finished.wait_for(lock, kPollInterval, have_finished);
+  };
+  try {
+    // Only this thread can notice an interrupt, and a helper's last task may be long.
+    while (cycles > kShortLoopCycles && !helpers_finish_soon()) check_interrupt();
+  } catch (...) {
+    note_failure();
+  }
   for (std::thread& helper : helpers) helper.join();
   if (failure) std::rethrow_exception(failure);
 }
