@@ -18,7 +18,6 @@ from lineal.formula import Formula, Key, Term, Variable, key_of
 from lineal.formula.functions.categories import Category
 from lineal.sources import Labels
 from lineal.sources.arrays import column_names
-from lineal.sources.values import canonical_label
 from lineal.text import quote, quote_all
 
 Parts = tuple[str | int, ...]  # for each variable of a term, its level or its column's number
@@ -74,10 +73,14 @@ class Design:
     def _base(self, variable: Variable) -> int:
         names = self.levels[variable.name]
         base = variable.expression.base if isinstance(variable.expression, Category) else None
-        if base is not None and base not in self._respelled_numbers[variable.name]:
+        if base is None:
+            return 0
+        if released := self.formula.released_levels.get(variable.name):
+            base = released.spelling(base)
+        if base not in self._level_numbers[variable.name]:
             problem = f"the base {quote(base)} of {quote(variable.name)} is not among its levels"
             raise FormulaError(f"{problem}: {quote_all(names)}")
-        return 0 if base is None else self._respelled_numbers[variable.name][base]
+        return self._level_numbers[variable.name][base]
 
     @lazy
     def _contrasts(self) -> dict[Term, set[Variable]]:
@@ -223,23 +226,11 @@ class Design:
     def _level_numbers(self) -> dict[str, dict[str, int]]:
         return {name: dict(zip(own, itertools.count())) for name, own in self.levels.items()}
 
-    @lazy
-    def _respelled_numbers(self) -> dict[str, dict[str, int]]:
-        """A saved fit may spell a value as its column did, as in 2020-01-01T00:00."""
-        return {
-            name: {canonical_label(label): number for label, number in own.items()} | own
-            for name, own in self._level_numbers.items()
-        }
-
     def _level_codes(
         self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
     ) -> tuple[DesignBatch, Array]:
         number_of = self._level_numbers[variable.name]
-        numbers = [number_of.get(label, -1) for label in labels.names]
-        if -1 in numbers:
-            respelled = self._respelled_numbers[variable.name]
-            numbers = [respelled.get(label, -1) for label in labels.names]
-        codes = labels.recoded(numbers)
+        codes = labels.recoded([number_of.get(label, -1) for label in labels.names])
         if not (is_unknown := codes < 0).any():
             return batch, codes
         if not skips_unseen and (is_unseen := batch.used(is_unknown)).any():
@@ -266,4 +257,4 @@ class Design:
     @classmethod
     def from_state(cls, state: State) -> "Design":
         """The reverse of `state`."""
-        return cls(Formula.from_state(state["formula"]), state["levels"])
+        return cls(Formula.from_state(state["formula"], state["levels"]), state["levels"])

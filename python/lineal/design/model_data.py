@@ -111,6 +111,8 @@ class ModelData(NamedTuple):
                 if self.has_response:
                     response = evaluate(formula.response, formula.response.requests(False))[0]
                 values = {v: evaluate(v, self._requests_of(v)) for v in formula.predictors}
+            if formula.released_levels:
+                values = {v: formula.respelled(v, own) for v, own in values.items()}
         elif self.has_response:
             response = (raw.columns[Request(RESPONSE, "number")],)
             inputs[RESPONSE] = Input(*response)

@@ -62,6 +62,15 @@ class FactorStream:
         parts = [[height, part.state()] for height, part in self._cascade.parts]
         return {"parts": parts, "run": self.buffer and self.buffer.factor().state()}
 
+    @staticmethod
+    def saved_levels(state: State) -> dict[str, list[str]]:
+        """Of each category, in all the parts of a state."""
+        levels: dict[str, list[str]] = {}
+        for _, part in state["parts"]:
+            for name, (seen, *_) in part["levels"].items():
+                levels[name] = list(dict.fromkeys([*levels.get(name, ()), *seen]))
+        return levels
+
     def restore(self, state: State, formula: Formula, half_life: float | None) -> None:
         """The reverse of `state`."""
 

@@ -12,10 +12,12 @@ import numpy as np
 from lineal.common import Array, Number, State, lazy
 from lineal.errors import DataError, FormulaError, Hint, Message, check_whole
 from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
-from lineal.formula.functions.base import Constants, Expression, Undone
+from lineal.formula.functions.base import Constants, Expression, Product, Undone
 from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.parser import spelled
+from lineal.formula.released_levels import ReleasedLevels
 from lineal.formula.variable import Variable
+from lineal.sources import Labels
 from lineal.sources.arrays import RESPONSE, column_names
 from lineal.text import quote
 
@@ -45,6 +47,7 @@ class Formula:
     constants: Constants = field(default_factory=dict)
     order: Sequence[str] = ()  # variables by first mention, which orders an interaction's columns
     matrix_width: int | None = None  # where the predictors came as a matrix
+    released_levels: Mapping[str, ReleasedLevels] = field(default_factory=dict)  # by variable
 
     @lazy
     def is_whole_matrix(self) -> bool:
@@ -99,6 +102,13 @@ class Formula:
         """Those that do not have their constants yet."""
         return [call for call in self.learners if call not in self.constants]
 
+    def respelled(
+        self, variable: Variable, value: list[Product] | Labels
+    ) -> list[Product] | Labels:
+        """A variable's value, with its labels as release 0.1.0 saved them."""
+        released = self.released_levels.get(variable.name)
+        return released.respelled(value) if released and isinstance(value, Labels) else value
+
     def undo_transform(self, values: Number) -> Undone:
         """Values of the response in the units of its column, with the derivative of that change."""
         try:
@@ -129,17 +139,25 @@ class Formula:
             "order": list(self.order),
             "matrix_width": self.matrix_width,
             "constants": [self.constants[call] for call in self.learners],
+            "released_levels": {name: own.levels for name, own in self.released_levels.items()},
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Formula":
-        """The reverse of `state`."""
+    def from_state(cls, state: State, levels: Mapping[str, Sequence[str]]) -> "Formula":
+        """The reverse of `state`. `levels` are those that were saved beside it."""
         response, terms = Variable.from_source(state["response"]), state["terms"]
         terms = terms and [tuple(map(Variable.from_source, term)) for term in terms]
         intercept = bool(state["intercept"])
         formula = cls(response, terms, intercept, {}, state["order"], state["matrix_width"])
         constants = [list(map(float, values)) for values in state["constants"]]
-        return replace(formula, constants=dict(zip(formula.learners, constants, strict=True)))
+        learned = dict(zip(formula.learners, constants, strict=True))
+        released = state.get("released_levels", levels)
+        return replace(formula, constants=learned).with_released_levels(released)
+
+    def with_released_levels(self, levels: Mapping[str, Sequence[str]]) -> "Formula":
+        """The same, for levels that release 0.1.0 may have spelled."""
+        released = {name: ReleasedLevels(own) for name, own in levels.items()}
+        return replace(self, released_levels=released)
 
 
 def _written(variable: Variable) -> str:

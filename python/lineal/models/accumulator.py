@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -22,7 +24,7 @@ from lineal.models.least_squares import ols
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.sources import Data, NoRows, Source, TableSource, is_source, open_source
 from lineal.storage import Saveable
-from lineal.text import plural, printable
+from lineal.text import plural, printable, quote
 
 MAX_DEFAULT_FOLD_WIDTH = 500
 
@@ -202,7 +204,7 @@ class Accumulator(Accumulating, Saveable):
             raise TypeError(f"cannot merge {type(self).__name__} with {type(other).__name__}")
         if self._half_life != other._half_life:
             raise DataError("cannot merge accumulators with different half-lives")
-        factors = [self._stream.total(), other._stream.total()]
+        factors = list(filter(None, [self._stream.total(), other._stream.total()]))
         ours, theirs = self._formula, other._formula
         if ours and theirs and _identity(ours) != _identity(theirs):
             raise DataError(
@@ -210,7 +212,10 @@ class Accumulator(Accumulating, Saveable):
                 f"different rows: {printable(ours.text)} and {printable(theirs.text)}"
             )
         merged = self._from_state((self if ours else other)._settings() | FactorStream().state())
-        for factor in filter(None, factors):
+        if any(factor.formula.released_levels for factor in factors):
+            merged._formula = _with_levels_of_all(factors)
+            factors = [replace(factor, formula=merged._formula) for factor in factors]
+        for factor in factors:
             merged._stream.push(factor)
         return merged
 
@@ -242,7 +247,7 @@ class Accumulator(Accumulating, Saveable):
         if state["folds"]:
             self._folds = Dealing(*state["folds"])._replace(max_width=state["max_fold_width"])
         if state["formula"]:
-            self._formula = Formula.from_state(state["formula"])
+            self._formula = Formula.from_state(state["formula"], FactorStream.saved_levels(state))
             if not 0 <= (self._formula.matrix_width or 0) <= MAX_COLUMNS:
                 raise ValueError("the number of columns is out of range")
             self._stream.restore(state, self._formula, self._half_life)
@@ -252,6 +257,22 @@ class Accumulator(Accumulating, Saveable):
 def _identity(formula: Formula) -> tuple[object, ...]:
     terms = {frozenset(term) for term in formula.terms}
     return formula.response, terms, formula.intercept, formula.constants
+
+
+def _with_levels_of_all(factors: list[LabelledFactor]) -> Formula:
+    """A factor has labels but no values, so one level in two spellings can only be refused."""
+    for ours, theirs in itertools.permutations(factors, 2):
+        for name, released in ours.formula.released_levels.items():
+            labels = theirs.columns.levels[name].seen if name in theirs.columns.levels else ()
+            if (label := next(filter(released.may_respell, labels), None)) is not None:
+                raise DataError(
+                    f"cannot merge: release 0.1.0 saved one of these accumulators, and spelled the "
+                    f"level {quote(label)} of {quote(name)} in another way. Add the other's rows "
+                    "to that one"
+                )
+    columns = factors[0].columns.union(factors[-1].columns)
+    levels = {name: own.seen for name, own in columns.levels.items()}
+    return factors[0].formula.with_released_levels(levels)
 
 
 def accumulator_of(factor: LabelledFactor) -> Accumulator:

@@ -114,4 +114,6 @@ def _sub_model(text: object, factor: LabelledFactor) -> Formula:
         )
     width = known.matrix_width if formula.response == known.response else None
     terms_and_intercept = formula.response, formula.terms, formula.intercept
-    return Formula(*terms_and_intercept, known.constants, formula.order, width)
+    return Formula(
+        *terms_and_intercept, known.constants, formula.order, width, known.released_levels
+    )

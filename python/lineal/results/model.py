@@ -95,7 +95,7 @@ class FittedModel:
         if predictor.centre.shape != (width + 1,) or predictor.slopes.shape != (width,):
             raise ValueError("the coefficients do not match the formula")
         options, totals, row_formula = state["options"], state["totals"], state["row_formula"]
-        formula = Formula.from_state(row_formula) if row_formula else design.formula
+        formula = Formula.from_state(row_formula, design.levels) if row_formula else design.formula
         roles = Roles(options["weights"], options["counts"])
         data = ModelData(NoRows(), formula, roles, options["drops_missing"])
         counts = RowCounts(*(totals[name] for name in RowCounts._fields))

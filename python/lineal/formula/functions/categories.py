@@ -43,7 +43,8 @@ class Category(Expression):
             return labels
         names = list(dict.fromkeys([*labels.names, MISSING_LEVEL]))
         codes = labels.recoded(range(len(labels.names)), names.index(MISSING_LEVEL))
-        return Labels(codes, names, labels.order)
+        values = labels.values and [*labels.values, None][: len(names)]
+        return Labels(codes, names, labels.order, values)
 
     def written(self, constants: Constants) -> str:
         return self.arguments[0].written(constants)
