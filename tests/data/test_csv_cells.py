@@ -204,6 +204,52 @@ def test_a_later_file_may_show_the_decimal_mark(tmp_path):
     close(IDENTITY.predict(tmp_path / "*.tsv"), [1200, 900, 1300.5])
 
 
+def as_files(folder, *texts):
+    for number, text in enumerate(texts):
+        (folder / f"{number}.csv").write_text(text)
+    return [folder / f"{number}.csv" for number in range(len(texts))]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "advice"),
+    [
+        ('x,y\n"1,000.5",1\n', "x;y\n3,125;3\n", "decimal="),
+        ("x,y\n1.5,1\n", "x;y\n3.000;3\n", "decimal="),
+        ("x,y\n01/13/2020,1\n", "x;y\n01.02.2020;3\n", "date_format="),
+    ],
+)
+def test_a_file_with_another_separator_settles_no_doubt(first, second, advice, tmp_path):
+    files = as_files(tmp_path, first, second)
+    for order in files, files[::-1]:
+        with pytest.raises(lineal.DataError, match=f"line 2 of '1.csv'.*{advice}"):
+            IDENTITY.predict(order)
+
+
+def test_files_with_two_separators_may_order_their_dates_in_two_ways(tmp_path):
+    files = as_files(tmp_path, "x,y\n01/13/2020,1\n", "x;y\n01.02.2020;3\n13.02.2020;3\n")
+    close(IDENTITY.predict(files), days("2020-01-13", "2020-02-01", "2020-02-13"))
+
+
+def test_a_point_is_not_guessed_against_another_file(tmp_path):
+    files = as_files(tmp_path, "x,y\n3.000,3\n", 'x,y\n"1.000,5",1\n')
+    close(IDENTITY.predict(files[::-1]), [1000.5, 3000])
+    with pytest.raises(lineal.DataError, match="'3.000' in a file before '1.csv'.*decimal="):
+        IDENTITY.predict(files)
+    close(IDENTITY.predict(lineal.csv(tmp_path / "*.csv", decimal=",")), [3000, 1000.5])
+
+
+@pytest.mark.parametrize(
+    "other", ["1,125;2\n", "1,125;2\n0,5;1\n", "3;3\n" * 300 + "0,5;1\n1,125;2\n"]
+)
+def test_a_level_with_a_decimal_comma_is_one_in_every_file(other, tmp_path):
+    files = as_files(tmp_path, "x;y\n0,5;1\n1,125;2\n3;3\n3;3\n", "x;y\n" + other)
+    for order in files, files[::-1]:
+        fit = lineal.ols("y ~ 0 + C(x)", order)
+        assert fit.names == ["C(x)[0.5]", "C(x)[1.125]", "C(x)[3]"]
+        close(fit.coef, [1, 2, 3])
+        assert set(fit.predict(order).round(9)) == {1, 2, 3}
+
+
 def test_zero_has_one_level_and_a_dash_among_codes_is_one(save):
     assert len(lineal.ols("y ~ C(x)", save(as_text(["0.0", "-0.0", "1.0"]))).names) == 2
     assert lineal.ols("y ~ C(x)", save(as_text(["-", "-", "1", "2", "3+"]))).n == 5

@@ -17,7 +17,8 @@ from lineal.sources.csv.sample import all_records
 from lineal.sources.reading import Reading
 from lineal.sources.text import spelling
 from lineal.sources.text.labels import LabelReader
-from lineal.sources.text.meaning import BadCell, Cells, Meaning, Survey, evidence
+from lineal.sources.text.marks import WHICH_MARK
+from lineal.sources.text.meaning import BadCell, Cells, Meaning, Survey
 from lineal.sources.text.numbers import NumberReader
 from lineal.text import quote
 
@@ -82,6 +83,13 @@ class Column:
         except BadCell as error:
             raise self._located(error, block, cells) from None
 
+    def check_earlier_files(self) -> None:
+        """Once this file is read, refuse a guess about another that it has gone against."""
+        if (cell := self._numbers.mark.doubted_cell()) is not None:
+            place = f"in a file before {self._file.name}"
+            subject = f"column {quote(self.request.name)} has {quote(cell)} {place}, "
+            raise DataError(subject, WHICH_MARK)
+
     def _filled(self, values: Any, unread: Array, cells: Cells) -> Array:
         codes, places = np.unique(cells.codes[unread], return_inverse=True)
         texts = [cells.texts[code] for code in codes.tolist()]
@@ -111,8 +119,8 @@ class Column:
         unclear = set(cells.texts).difference(conventions.na, [""])
         if unclear <= meaning.early_cells:
             return
-        for texts in evidence(cells.texts, self._survey):
-            meaning.settle(texts, conventions)
+        for own in itertools.chain([cells], itertools.chain.from_iterable(self._survey())):
+            meaning.settle(own.texts, conventions)
             if meaning.kind is not None:
                 break
         else:
@@ -174,7 +182,8 @@ def cells_of(block: Block, field: int, file: CsvFile, coded: Coded | None = None
     """One field as text. `coded` is what the core has already made of it."""
     codes, texts, are_quoted = coded or code_field(block.records, field)
     decoded = file.decoder.decode(texts, block.text.tobytes)
-    return Cells(codes, [text.strip(spelling.SPACES) for text in decoded], are_quoted)
+    bare = [text.strip(spelling.SPACES) for text in decoded]
+    return Cells(codes, bare, are_quoted, file.layout.conventions)
 
 
 def _words(cells: set[str]) -> set[str]:

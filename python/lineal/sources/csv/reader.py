@@ -107,6 +107,8 @@ class CsvSource(Source):
             blocks = read_blocks(file, parser, len(columns), threads, reading.is_per_row)
             for block, parsed in blocks:
                 yield _batch(block, parsed, columns, keeps_empty)
+            for column in columns:
+                column.check_earlier_files()
 
     def survey(self, name: str) -> Iterator[Iterable[Cells]]:
         if self.is_repeatable:

@@ -8,10 +8,12 @@ from lineal import _core
 from lineal.common import lazy
 from lineal.sources.batch import MISSING_LEVEL, Labels
 from lineal.sources.text import spelling
+from lineal.sources.text.marks import DecimalMark
 from lineal.sources.text.meaning import BadCell, Cells, Conventions, Meaning, Survey
 from lineal.sources.values import canonical_label, label_of, make_labels
 
 _SHORT_DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})\.\d+")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MAX_CODES = 100_000  # whose spellings are remembered
 _NEEDS_QUOTES = re.compile('[,;|\t\n"]')
 
@@ -35,7 +37,7 @@ class LabelReader:
         self._levels = None if levels is None else {*levels, *map(canonical_label, levels)}
         self._doubts = doubts
         self._na = frozenset(conventions.na)
-        self._is_comma = (conventions.decimal or conventions.shown_decimal) == ","
+        self._mark = DecimalMark(meaning, conventions, survey)
         self._spelling_of: dict[str, str] = {}  # each level's first spelling with decimals
 
     def read(self, cells: Cells) -> Labels:
@@ -104,10 +106,10 @@ class LabelReader:
         self._doubts.add(text)
         return True
 
-    @lazy
-    def _number_spelling(self) -> _core.Spelling:
-        decimal = "," if self._is_comma else "."
-        return spelling.core_spelling("number", decimal, na=self._conventions.na)
+    def _has_decimal_comma(self, text: str) -> bool:
+        if self._mark.value is None and _DECIMAL_COMMA.fullmatch(text):
+            self._mark.settle(text, [text], is_point_likely=True)
+        return self._mark.value == ","
 
     def _is_gap(self, text: str) -> bool:
         """Among numbers, dates or truths."""
@@ -115,12 +117,14 @@ class LabelReader:
             return not self._meaning.is_verbatim
         if spelling.is_gap(text, self._na) or not self._na:
             return spelling.is_gap(text, self._na)
-        values, unread = _core.read_texts([text], self._number_spelling)
+        decimal = "," if self._has_decimal_comma(text) else "."
+        as_number = spelling.core_spelling("number", decimal, na=self._conventions.na)
+        values, unread = _core.read_texts([text], as_number)
         return not unread and bool(values[0] != values[0])
 
     def _respelled(self, text: str) -> str | None:
         """The label that a number with decimals would have in a typed table."""
-        number = text.replace(",", ".") if self._is_comma else text
+        number = text.replace(",", ".") if self._has_decimal_comma(text) else text
         return label_of(float(number)) if _SHORT_DECIMAL.fullmatch(number) else None
 
     def _code(self, text: str) -> str:

@@ -22,6 +22,7 @@ class Cells(NamedTuple):
     codes: Array
     texts: list[str]  # one may occur twice, if it was written in two ways
     are_quoted: Array
+    conventions: "Conventions"  # of their file
 
     def first_row(self, text: str) -> int:
         """Where a text first occurs."""
@@ -63,12 +64,24 @@ class Conventions(NamedTuple):
 
 
 @dataclass
+class Habits:
+    """What a column shows in files with one separator. Others may be from another country."""
+
+    is_day_first: bool | None = None
+    marks: set[str] = field(default_factory=set)  # decimal ones
+    was_surveyed: bool = False  # for those
+    # A cell such as 3.000 in a file that showed no mark, and the mark that it was read with.
+    guessed_cell: str | None = None
+    guessed_mark: str | None = None
+
+
+@dataclass
 class Meaning:
     """Each part is decided once, and then holds for every batch, file and pass of the source."""
 
     kind: Kind | None = None
     symbol: str = ""  # on its numbers
-    is_day_first: bool | None = None
+    habits_by_separator: dict[str, Habits] = field(default_factory=dict)
     # Whether numbers that serve as labels keep their spelling, as codes such as 250.10 must.
     is_verbatim: bool | None = None
     was_surveyed: bool = False  # for that, to its end
@@ -78,6 +91,10 @@ class Meaning:
     # The first distinct labels, and the first of them that is no number, if most prove to be.
     labels_met: dict[str, None] = field(default_factory=dict)
     word_among_numbers: str | None = None
+
+    def habits(self, conventions: Conventions) -> Habits:
+        """Of the files that are like one with these conventions."""
+        return self.habits_by_separator.setdefault(conventions.separator, Habits())
 
     def note_labels(self, texts: Sequence[str], na: Sequence[str] = ()) -> None:
         """A column of numbers that starts with a word must not become a category."""
@@ -103,11 +120,13 @@ class Meaning:
             self.kind, self.symbol = kind, spelling.usual_symbol(cells)
 
 
-def evidence(texts: Sequence[str], survey: Survey) -> Iterator[Sequence[str]]:
-    """The cells at hand, and then, for as long as more are wanted, all the others."""
-    yield texts
+def blocks_like(conventions: Conventions, survey: Survey) -> Iterator[Cells]:
+    """The cells of all the files that share their `Habits` with one."""
     for file in survey():
-        yield from (cells.texts for cells in file)
+        for cells in file:
+            if cells.conventions.separator != conventions.separator:
+                break
+            yield cells
 
 
 def formatted_date(cell: str, date_format: str | None) -> datetime.datetime | None:

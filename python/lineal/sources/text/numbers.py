@@ -1,19 +1,21 @@
 """Reads text as numbers, dates or truths. The core does it; this settles what it may assume."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from lineal import _core
 from lineal.common import Array
-from lineal.errors import Hint, Message, option
+from lineal.errors import Hint, option
 from lineal.sources.text import spelling
+from lineal.sources.text.marks import WHICH_MARK, DecimalMark
 from lineal.sources.text.meaning import (
     BadCell,
     Conventions,
     Meaning,
     Survey,
-    evidence,
+    blocks_like,
     formatted_date,
 )
 from lineal.sources.text.spelling import Kind
@@ -21,10 +23,6 @@ from lineal.sources.values import number_of
 from lineal.text import quote
 
 Finding = TypeVar("Finding")
-_WHICH_MARK = Message(
-    "which could have a decimal mark or a thousands mark. Say which is the decimal mark: ",
-    *(option("decimal", '"."'), " or ", option("decimal", '","')),
-)
 # Formats whose dates the core reads as `strptime` does.
 _CORE_FORMAT = re.compile(r"(%d([/.-])%m\2|%m([/.-])%d\3)%[Yy]( %H:%M(:%S)?| %I:%M(:%S)? %p)?")
 
@@ -40,7 +38,8 @@ class NumberReader:
     ) -> None:
         self._meaning, self._conventions, self._survey = meaning, conventions, survey
         self._way_out = way_out
-        self._decimal = conventions.decimal or conventions.shown_decimal
+        self._habits = meaning.habits(conventions)
+        self.mark = DecimalMark(meaning, conventions, survey)
         self._has_groups = conventions.decimal is not None
 
     def _kind(self) -> Kind | None:
@@ -49,14 +48,14 @@ class NumberReader:
 
     def spelling(self) -> _core.Spelling:
         """All that is settled so far."""
-        kind, symbol, is_day_first = self._kind(), self._meaning.symbol, self._meaning.is_day_first
+        kind, symbol, is_day_first = self._kind(), self._meaning.symbol, self._habits.is_day_first
         if kind == "date" and (date_format := self._conventions.date_format) is not None:
             is_day_first = date_format.startswith("%d")
             kind = kind if _CORE_FORMAT.fullmatch(date_format) else None
         # Money has two decimals or none, so a mark before three digits groups them.
         has_groups = self._has_groups or symbol not in ("", "%")
         na = self._conventions.na
-        return spelling.core_spelling(kind, self._decimal, has_groups, symbol, is_day_first, na)
+        return spelling.core_spelling(kind, self.mark.value, has_groups, symbol, is_day_first, na)
 
     def read(self, texts: Sequence[str], neighbours: Sequence[str]) -> Array:
         """The values of some distinct texts. `neighbours` are all those of their batch."""
@@ -72,8 +71,9 @@ class NumberReader:
     def _find(
         self, show: Callable[[Sequence[str]], Finding], texts: Sequence[str]
     ) -> Finding | None:
-        """The first thing that any part of the column shows."""
-        findings = map(show, evidence(texts, self._survey))
+        """The first thing that these cells show, or else any others in files like theirs."""
+        others = (cells.texts for cells in blocks_like(self._conventions, self._survey))
+        findings = map(show, itertools.chain([texts], others))
         return next((finding for finding in findings if finding is not None), None)
 
     def _widen(self, cell: str, neighbours: Sequence[str]) -> bool:
@@ -82,38 +82,29 @@ class NumberReader:
             return self._settle_day_order(cell, neighbours)
         if self._kind() != "number" or not spelling.is_value(cell):
             return False
-        if self._decimal is None and ("." in cell or "," in cell):
-            self._decimal = self._shown_decimal(cell, neighbours)
-            return self._decimal is not None
-        group_mark = "." if self._decimal == "," else ","
+        if self.mark.value is None and ("." in cell or "," in cell):
+            self.mark.settle(cell, neighbours, self._is_point_likely(cell))
+            return self.mark.value is not None
+        group_mark = "." if self.mark.value == "," else ","
         if self._has_groups or not spelling.has_unclear_mark(cell, group_mark):
             return False
         shown = self._find(lambda own: spelling.shows_groups(own, group_mark) or None, neighbours)
         self._has_groups = bool(shown)
         return self._has_groups
 
-    def _shown_decimal(self, cell: str, texts: Sequence[str]) -> str | None:
-        def show(cells: Sequence[str]) -> str | None:
-            marks = [own for own, other in (".,", ",.") if spelling.shows_groups(cells, other)]
-            return spelling.decimal_mark_shown(cells) or next(iter(marks), None)
-
-        symbol, separator = self._meaning.symbol, self._conventions.separator
-        # With semicolons or on money, a point before three digits may well group them.
-        is_point_likely = separator != ";" and (
-            symbol in ("$", "US$", "£") if "," in cell else symbol in ("", "%")
-        )
-        if is_point_likely and separator == ",":
-            return show(texts) or "."
-        return self._find(show, texts) or ("." if is_point_likely else None)
+    def _is_point_likely(self, cell: str) -> bool:
+        """With semicolons or on money, a point before three digits may well group them."""
+        symbols = ("$", "US$", "£") if "," in cell else ("", "%")
+        return self._conventions.separator != ";" and self._meaning.symbol in symbols
 
     def _settle_day_order(self, cell: str, neighbours: Sequence[str]) -> bool:
-        meaning = self._meaning
-        is_settled = meaning.is_day_first is not None or self._conventions.date_format
+        habits = self._habits
+        is_settled = habits.is_day_first is not None or self._conventions.date_format
         if is_settled or not spelling.YEAR_LAST.match(cell):
             return False
         if not spelling.may_start_with_year(neighbours):
-            meaning.is_day_first = self._find(spelling.day_first_shown, neighbours)
-        return meaning.is_day_first is not None
+            habits.is_day_first = self._find(spelling.day_first_shown, neighbours)
+        return habits.is_day_first is not None
 
     def _other_value(self, cell: str) -> float:
         """Of a cell that the core has left unread."""
@@ -135,9 +126,9 @@ class NumberReader:
                 usual = f"the symbol {quote(symbol)}" if symbol else "no symbol"
                 return [f"but its other numbers have {usual}. Correct it, or pass ", as_gap]
         if spelling.is_value(cell) and spelling.has_unclear_mark(cell, ".,"):
-            return [_WHICH_MARK]
-        if self._decimal and spelling.decimal_mark_shown([cell]) not in (None, self._decimal):
-            problem = f"but the file's decimal mark is {quote(self._decimal)}. Correct it, or set "
+            return [WHICH_MARK]
+        if (mark := self.mark.value) and spelling.decimal_mark_shown([cell]) not in (None, mark):
+            problem = f"but the file's decimal mark is {quote(mark)}. Correct it, or set "
             return [problem, option("decimal"), ". If it means missing, pass ", as_gap]
         return self.not_a("number", cell)
 
@@ -156,7 +147,7 @@ class NumberReader:
         orders = [["%d", "%m", year], ["%m", "%d", year], *[["%y", "%m", "%d"]] * (year == "%y")]
         forms = [mark.join(order) + clock for order in orders]
         forms = [form for form in forms if formatted_date(cell, form)]
-        if self._meaning.is_day_first is not None and (year == "%Y" or not forms):
+        if self._habits.is_day_first is not None and (year == "%Y" or not forms):
             return self.not_a("date like the column's others", cell)
         forms = forms or [mark.join(orders[0])]
         parts: list[str | Hint] = ["whose day, month and year are in doubt. Give its form: "]
