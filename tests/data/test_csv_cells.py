@@ -152,6 +152,15 @@ def test_a_bare_na_among_quoted_labels_is_missing(save):
     assert np.isnan(fit.predict(save(text))).sum() == 502
 
 
+def test_the_null_of_a_database_export_is_no_level(save):
+    quoted, bare = (as_text([*labels, "\\N"] * 2) for labels in (['"a"', '"b"'], "ab"))
+    with pytest.raises(lineal.DataError, match="a category or a missing value"):
+        lineal.ols("y ~ x", save(bare), missing="drop")
+    for text, na in (quoted, None), (bare, "\\N"):
+        fit = lineal.ols("y ~ 0 + x", save(text, na=na), missing="drop")
+        assert (fit.names, fit.n_dropped) == (["x[a]", "x[b]"], 2)
+
+
 def test_another_spelling_of_missing_leaves_na_in_doubt(save):
     text = as_text(["EU", "NA", "?", "US", "EU"])
     with pytest.raises(

@@ -17,6 +17,7 @@ GAPS = GAPS_OR_CODES | {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", 
 GAPS |= {"nan", "-nan", "+nan"}
 # Among labels these may be a gap or a label, such as North America.
 GAPS_OR_LABELS = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
+GAPS_OR_LABELS |= {"\\N"}
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 SPACES = " \t\r\u00a0\u202f\u2009"
