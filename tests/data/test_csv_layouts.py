@@ -108,6 +108,13 @@ def test_a_total_is_refused_with_both_ways_out(notes, save):
     )  # it is a level
 
 
+@pytest.mark.parametrize("subtotal", ["New York Total", "Total New York"])
+def test_subtotals_get_no_advice_that_would_keep_them(subtotal, save):
+    text = f"g,x,y\na,1,2\na Total,1,2\nNew York,2,4\n,3,6\n{subtotal},5,10\nGrand Total,6,12\n"
+    with pytest.raises(lineal.DataError, match=f"subtotals, such as '{subtotal}'; to keep it"):
+        lineal.ols("y ~ x", save(text))
+
+
 @pytest.mark.parametrize("between", ["\nAnnual figures\n", "\n", "", ",,\nAnnual,,\n"])
 def test_a_second_table_is_refused_with_the_rows_to_read(between, save):
     text = TEXT + between + TEXT

@@ -12,7 +12,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, T
 from lineal.errors import DataError, Message, option
-from lineal.sources.csv.ending import count_notes, ends_plainly, find_total
+from lineal.sources.csv.ending import count_notes, ends_plainly, find_subtotal, find_total
 from lineal.sources.csv.file import CsvFile
 from lineal.sources.csv.sample import MAX_RECORDS, all_records
 from lineal.text import plural, quote
@@ -184,14 +184,13 @@ def _drop_notes(file: CsvFile, block: Block, allows_total: bool) -> None:
         records.keep_rows(first + num_kept)
     if not allows_total and (total := find_total(tail[:num_kept], layout.sample)) is not None:
         (num_summing, label), count = total, block.first_row + records.num_rows
+        to_drop = Message("If it sums the others, pass ", file.rows_option(count - num_summing))
+        if (subtotal := find_subtotal(tail[: num_kept - num_summing])) is not None:
+            to_drop = Message(f"Remove it and the subtotals, such as {quote(subtotal)}")
         raise DataError(
             f"the table ends with a row labelled {quote(label)}, at "
-            f"{block.lines.locate(records.num_rows - num_summing)}. If it sums the others, pass ",
-            *(
-                file.rows_option(count - num_summing),
-                "; to keep it, pass ",
-                file.rows_option(count),
-            ),
+            f"{block.lines.locate(records.num_rows - num_summing)}. ",
+            *(to_drop, "; to keep it, pass ", file.rows_option(count)),
         )
 
 

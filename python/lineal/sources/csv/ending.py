@@ -72,6 +72,16 @@ def _starts_notes(record: Record, is_apart: bool, first_cells: Sequence[str], wi
     return is_apart or (len(record.cells) == 1 and (is_misfit or is_prose))
 
 
+def find_subtotal(rows: Sequence[Record]) -> str | None:
+    """A cell such as `East Total` in the last row, below one that is `East`."""
+    for field, cell in enumerate(rows[-1].cells if rows else ()):
+        labels = {row.cells[field] for row in rows[:-1] if field < len(row.cells)}
+        for word, label in cell.partition(" ")[::2], cell.rpartition(" ")[::-2]:
+            if label and label in labels and _TOTAL.fullmatch(word):
+                return cell
+    return None
+
+
 def find_total(rows: Sequence[Record], sample: Sequence[Sequence[str]]) -> tuple[int, str] | None:
     """How many of the last rows sum up the others, and the cell that calls the first a total."""
     for number in reversed(range(len(rows))):
