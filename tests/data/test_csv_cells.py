@@ -1,6 +1,7 @@
 """What cells mean. It is settled once for a source, or by the fit, and alike for tables."""
 
 import io
+import shlex
 import unicodedata
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import lineal
+from lineal.errors import Message, for_command_line
 from support import close
 
 IDENTITY = lineal.ols("y ~ 0 + x", {"x": [1, 2], "y": [1, 2]})
@@ -159,6 +161,14 @@ def test_the_null_of_a_database_export_is_no_level(save):
     for text, na in (quoted, None), (bare, "\\N"):
         fit = lineal.ols("y ~ 0 + x", save(text, na=na), missing="drop")
         assert (fit.names, fit.n_dropped) == (["x[a]", "x[b]"], 2)
+
+
+@pytest.mark.parametrize("cell", ["a\\b", "don't `know`", "k. A."])
+def test_the_flag_for_a_gap_is_quoted_for_a_shell(cell, save):
+    with pytest.raises(lineal.DataError) as caught:
+        IDENTITY.predict(save(as_text(["1", "2", "3", cell])))
+    flag = for_command_line(Message(*caught.value.args))
+    assert flag.endswith(f"--na {shlex.quote(cell)}")
 
 
 def test_another_spelling_of_missing_leaves_na_in_doubt(save):

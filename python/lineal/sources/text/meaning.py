@@ -1,6 +1,7 @@
 """What is settled about a column of text, once for a whole source."""
 
 import datetime
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from lineal.common import Array
 from lineal.errors import Hint, Message, option
 from lineal.sources.text import spelling
 from lineal.sources.text.spelling import Kind
+from lineal.text import printable
 
 SAMPLE_SIZE = 1000  # the distinct cells that a kind is judged by
 _LABELS_TO_JUDGE = 250
@@ -58,9 +60,10 @@ class Conventions(NamedTuple):
         """The hint to call one more spelling missing."""
         if len(cell) > 200:
             return option("na")
-        hints = [option("na", repr(own) if own else '""') for own in (*self.na, cell)]
-        flags = " ".join(hint.command_line for hint in hints)
-        return Hint(f"na={[*self.na, cell]!r}", flags) if self.na else hints[0]
+        spellings = [*self.na, cell]
+        flags = " ".join(f"--na {shlex.quote(printable(own))}" for own in spellings)
+        literal = repr(spellings) if self.na else repr(cell) if cell else '""'
+        return Hint(f"na={literal}", flags)
 
 
 @dataclass
