@@ -192,6 +192,20 @@ def test_files_of_one_source_may_differ_in_layout(tmp_path):
     assert_whole(tmp_path / "*.csv")
 
 
+@pytest.mark.parametrize("num_rows", [1, 9])
+def test_quotes_behind_backslashes_are_named(num_rows, save):
+    text = "g,x,y\n" + '"3\\" pipe",1,2\n' * num_rows + "a,1,2\n"
+    with pytest.raises(lineal.DataError, match='line 2 .*misplaced quote.* written as ""'):
+        lineal.ols("y ~ x", save(text))
+
+
+def test_a_zero_byte_is_named_with_a_way_on(save):
+    text = "g,x,y\n" + "a,1,2\nb,2,4\n" * 20 + "c\0,3,6\n"
+    with pytest.raises(lineal.DataError, match="line 42 has a zero byte.*encoding=") as caught:
+        lineal.ols("y ~ x", save(text))
+    assert lineal.ols("y ~ x", save(text, encoding=str(caught.value).split('"')[-2])).n == 41
+
+
 def test_an_endless_first_line_is_refused():
     with pytest.raises(lineal.DataError, match="first line .*limit of 8 MB"):
         lineal.ols("y ~ x", io.BytesIO(b"y,x" * 3_000_000))

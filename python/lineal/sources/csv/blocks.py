@@ -14,6 +14,7 @@ from lineal.common import Array, T
 from lineal.errors import DataError, Message, option
 from lineal.sources.csv.ending import count_notes, ends_plainly, find_subtotal, find_total
 from lineal.sources.csv.file import CsvFile
+from lineal.sources.csv.layout import MISPLACED_QUOTE
 from lineal.sources.csv.sample import MAX_RECORDS, all_records
 from lineal.text import plural, quote
 from lineal.threads import overlapped
@@ -199,7 +200,7 @@ def _flaw(file: CsvFile, block: Block) -> DataError:
     found = plural(records.num_fields_found, "field")
     problem = {
         "field count": f"has {found}, but the header has {width}",
-        "misplaced quote": "has a misplaced quote",
+        "misplaced quote": MISPLACED_QUOTE,
         "unfinished": "opens a quote that is never closed",
     }[records.flaw]
     count = block.first_row + records.num_rows

@@ -25,7 +25,12 @@ class Decoder:
         if b"\0" in (start := stream.peek(4096)) and self._encoding is None:
             self._encoding = self._detect(start)
             if self._encoding in _BYTEWISE:
-                raise DataError(f"{self._name} is not a text file. Save a spreadsheet as CSV first")
+                line = 1 + start.count(b"\n", 0, start.index(b"\0"))
+                raise DataError(
+                    f"{self._name} is not a text file: line {line} has a zero byte. Save a "
+                    "spreadsheet as CSV first. If it is text after all, pass ",
+                    option("encoding", f'"{self._encoding}"'),
+                )
         if self._encoding is not None and self._encoding not in _BYTEWISE:
             stream = ByteStream(self._as_utf8(stream.chunks(), self._encoding))
             self._encoding = "utf-8"

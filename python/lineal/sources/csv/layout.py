@@ -14,6 +14,7 @@ from lineal.sources.text import spelling
 from lineal.sources.text.meaning import Conventions
 
 BLANKS = " "  # as a separator, it stands for any run of spaces and tabs
+MISPLACED_QUOTE = 'has a misplaced quote. Inside quotes, one is written as "" and not as \\"'
 _SEPARATORS = "\t;|,"  # in a tie the first wins, since commas also occur inside values
 _VALUE_KINDS: tuple[spelling.Kind, ...] = "number", "date"
 _COMMA_NUMBERS = re.compile(r"(?:(?:-?\d++(?:,\d++)?)?\r?\n)++")
@@ -50,6 +51,8 @@ def find_layout(head: str, options: CsvOptions, name: str, like: Layout | None) 
         raise DataError(f"{name} is empty")
     header = find_header(records, _usual_width(records)[0], separator, options, name)
     num_lines = records[header.first_row - 1].last_line if header.first_row else int(bool(hint))
+    if len(header.names) == 1 and '\\"' in header.names[0]:  # no row could be split
+        raise DataError(f"line {num_lines + (options.skip or 0)} of {name} {MISPLACED_QUOTE}")
     top = head.removesuffix(head.split("\n", num_lines)[-1])
     return _with_rows(separator, header, top, records[header.first_row :], options)
 
