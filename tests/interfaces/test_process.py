@@ -43,6 +43,25 @@ time.sleep(0.2)
     assert (result.returncode, result.stderr) == (0, b"")
 
 
+@pytest.mark.parametrize("mode", ["rb", "r"])
+def test_ctrl_c_stops_a_wait_on_a_pipe_once_polars_is_loaded(mode):
+    script = f"""{SETUP}
+import os, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import polars
+
+idle, _ = os.pipe()
+lineal.ols("y ~ x", {{"x": [1, 2, 3], "y": [1, 2, 4]}})  # imports all that it needs
+try:
+    threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    lineal.ols("y ~ x", open(idle, "{mode}"))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
+    assert result.stdout == b"stopped\n"
+
+
 @pytest.mark.parametrize("receiver", ["main_thread", "current_thread"])
 @pytest.mark.parametrize("call", ["lasso(X, y, threads=2)", "ridge(X[:3100], y[:3100])"])
 def test_ctrl_c_stops_a_long_fit(call, receiver):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 import sys
 import threading
 from typing import Any
@@ -19,6 +20,12 @@ def require_polars() -> None:
             "this needs Polars, which cannot run in a process that was forked after it was used. "
             'Start the process with multiprocessing.get_context("spawn") or "forkserver"'
         )
+
+
+def let_ctrl_c_stop_reads() -> None:
+    """Importing Polars makes an interrupted read start again, so a wait on a pipe never ends."""
+    if "polars" in sys.modules and hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)  # as Python itself has it
 
 
 def unstable(owner: object, name: str) -> Any:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import IO, Any, cast
 
 from lineal.errors import DataError
+from lineal.sources.engine import let_ctrl_c_stop_reads
 from lineal.threads import overlapped
 
 CHUNK_BYTES = 1 << 20
@@ -27,6 +28,7 @@ class ByteStream:
 
     def readinto(self, buffer: memoryview | bytearray) -> int:
         """Fill the buffer, unless the stream ends first. So blocks never depend on timing."""
+        let_ctrl_c_stop_reads()
         view, size = memoryview(buffer), 0
         while size < len(view):
             if not self._pending and (chunk := next(self._chunks, None)) is not None:
