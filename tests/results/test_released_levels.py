@@ -1,6 +1,7 @@
 """Levels that release 0.1.0 spelled by their source must still meet their values.
 
-That release saved the two `spellings` files from `accumulate(FORMULA, TABLE, folds=1)` and its fit.
+That release saved the `spellings` files from `accumulate(FORMULA, TABLE, folds=1)` and its fit, and
+each `levels` file from `accumulate("y ~ C(g)", three_levels(kind, source), folds=1)`.
 """
 
 import datetime
@@ -10,6 +11,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import lineal
@@ -85,3 +87,48 @@ def test_a_new_fit_does_not_take_its_times_for_utc():
     fit = pickle.loads(pickle.dumps(lineal.ols("y ~ C(hour)", times)))
     with pytest.raises(lineal.DataError, match="not in the fitted data"):
         fit.predict({"hour": LEVELS["hour"][2:3]})
+
+
+KINDS = {
+    "months": pd.period_range("2020-01", periods=3, freq="M"),
+    "years": pd.period_range("2020", periods=3, freq="Y"),
+    "midnights": pd.date_range("2020-01-01", periods=3, tz="America/New_York"),
+    "small": [Decimal("0.00000010"), Decimal("0.50000000"), Decimal("0E-8")],
+}
+
+
+def three_levels(kind, source):
+    frame = pd.DataFrame({"y": [1.0, 2.0, 4.0] * 2, "g": list(KINDS[kind]) * 2})
+    return pa.table(frame) if source == "arrow" else frame
+
+
+def saved_levels(kind, source):
+    return lineal.load(REFERENCE / f"saved/version_1/levels_{kind}_{source}.json")
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"),
+    [
+        *[(kind, "arrow") for kind in ("months", "years", "midnights")],
+        *[(kind, "pandas") for kind in ("years", "midnights", "small")],
+    ],
+)
+def test_periods_midnights_and_exponents_meet_their_rows(kind, source):
+    rows, fit = three_levels(kind, source), saved_levels(kind, source).fit()
+    close(fit.predict(rows), [1, 2, 4] * 2)
+    assert saved_levels(kind, source).add(rows).fit().names == fit.names
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"), [("months", "arrow"), ("midnights", "arrow"), ("small", "pandas")]
+)
+def test_merging_does_not_split_them(kind, source):
+    new = lineal.accumulate("y ~ C(g)", three_levels(kind, source), folds=1)
+    with pytest.raises(lineal.DataError, match="in another way"):
+        saved_levels(kind, source).merge(new)
+
+
+def test_a_time_from_pandas_is_not_matched_by_its_utc():
+    evening = pd.DataFrame({"g": [pd.Timestamp("2020-01-01 19:00", tz="America/New_York")]})
+    with pytest.raises(lineal.DataError, match="not in the fitted data"):
+        saved_levels("midnights", "pandas").fit().predict(evening)

@@ -264,7 +264,7 @@ def _with_levels_of_all(factors: list[LabelledFactor]) -> Formula:
     for ours, theirs in itertools.permutations(factors, 2):
         for name, released in ours.formula.released_levels.items():
             labels = theirs.columns.levels[name].seen if name in theirs.columns.levels else ()
-            if (label := next(filter(released.may_respell, labels), None)) is not None:
+            if (label := released.first_in_doubt(labels)) is not None:
                 raise DataError(
                     f"cannot merge: release 0.1.0 saved one of these accumulators, and spelled the "
                     f"level {quote(label)} of {quote(name)} in another way. Add the other's rows "
