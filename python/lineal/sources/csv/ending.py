@@ -76,9 +76,9 @@ def find_subtotal(rows: Sequence[Record]) -> str | None:
     """A cell such as `East Total` in the last row, below one that is `East`."""
     for field, cell in enumerate(rows[-1].cells if rows else ()):
         labels = {row.cells[field] for row in rows[:-1] if field < len(row.cells)}
-        for word, label in cell.partition(" ")[::2], cell.rpartition(" ")[::-2]:
-            if label and label in labels and _TOTAL.fullmatch(word):
-                return cell
+        label = " ".join(word for word in cell.split(" ") if not _TOTAL.fullmatch(word))
+        if label and label != cell and label in labels:
+            return cell
     return None
 
 
