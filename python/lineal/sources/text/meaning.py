@@ -2,6 +2,7 @@
 
 import datetime
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -84,7 +85,7 @@ class Meaning:
 
     kind: Kind | None = None
     symbol: str = ""  # on its numbers
-    habits_by_separator: dict[str, Habits] = field(default_factory=dict)
+    habits_by_separator: dict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))
     # Whether numbers that serve as labels keep their spelling, as codes such as 250.10 must.
     is_verbatim: bool | None = None
     was_surveyed: bool = False  # for that, to its end
@@ -97,7 +98,7 @@ class Meaning:
 
     def habits(self, conventions: Conventions) -> Habits:
         """Of the files that are like one with these conventions."""
-        return self.habits_by_separator.setdefault(conventions.separator, Habits())
+        return self.habits_by_separator[conventions.separator]
 
     def note_labels(self, texts: Sequence[str], na: Sequence[str] = ()) -> None:
         """A column of numbers that starts with a word must not become a category."""
