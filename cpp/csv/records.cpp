@@ -276,19 +276,30 @@ void Records::split(std::string_view text) {
   } while (cuts.back() < text.size());
   const size_t count = cuts.size() - 1;
   blocks_.resize(std::max(blocks_.size(), count));
-  const auto scan = [&](size_t number, size_t begin) {
+  const auto scan = [&](size_t number, size_t begin, size_t end) {
     // Neighbours in the vector share cache lines, so the work is done on a block of its own.
     Block block = std::move(blocks_[number]);
-    Scanner(text.substr(0, cuts[number + 1]), separator_, block).scan(begin, num_fields_);
+    Scanner(text.substr(0, end), separator_, block).scan(begin, num_fields_);
     blocks_[number] = std::move(block);
   };
-  parallel_for(count, 0.5 * double(text.size()), [&](Index number) { scan(number, cuts[number]); });
+  parallel_for(count, 0.5 * double(text.size()),
+               [&](Index number) { scan(number, cuts[number], cuts[number + 1]); });
 
+  size_t num_tried = 0;  // the bytes of an unfinished record that were last scanned in vain
   for (num_blocks_ = 1; num_blocks_ < count; ++num_blocks_) {
     const Flaw flaw = last_block().flaw;
     if (flaw != Flaw::none && flaw != Flaw::unfinished) break;
-    if (flaw == Flaw::unfinished) scan(num_blocks_, last_block().end);
-    blocks_[num_blocks_].first_row = num_rows();
+    Block& block = blocks_[num_blocks_];
+    const size_t begin = last_block().end, end = cuts[num_blocks_ + 1];
+    if (flaw == Flaw::unfinished && end - begin < 2 * num_tried && end < text.size()) {
+      // Scanning a long record again for every block would take the square of its length.
+      scan(num_blocks_, begin, begin);
+      block.flaw = Flaw::unfinished;
+    } else if (flaw == Flaw::unfinished) {
+      scan(num_blocks_, begin, end);
+      num_tried = end - block.end;
+    }
+    block.first_row = num_rows();
     check_interrupt();
   }
 }
