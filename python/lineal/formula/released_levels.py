@@ -38,8 +38,11 @@ class ReleasedLevels:
 
     def spelling(self, label: str, value: object = None) -> str:
         """The level for a label. `value` is what that stands for, if it is not text."""
-        is_from_pandas = is_instance(value, "pandas", "Timestamp")
-        if isinstance(value, datetime.datetime) and value.tzinfo and not is_from_pandas:
+        if (
+            isinstance(value, datetime.datetime)
+            and value.tzinfo
+            and not is_instance(value, "pandas", "Timestamp")
+        ):
             # Polars and Arrow gave such times in UTC, with no zone. pandas did not.
             in_utc = label_of(value.astimezone(datetime.UTC).replace(tzinfo=None))
             is_only_in_utc = in_utc in self._by_label and label not in self._by_label
@@ -72,7 +75,7 @@ class ReleasedLevels:
         if isinstance(value, datetime.timedelta) and self._may_be_nanoseconds:
             return 1000 * (value // datetime.timedelta(microseconds=1))
         if is_instance(value, "pandas", "Period") and self._are_integers:
-            is_year = str(value).isdecimal() and self._all_match(_YEAR)
+            is_year = str(value).isdecimal() and self._are_years
             return None if is_year else value.ordinal
         return None
 
@@ -83,6 +86,10 @@ class ReleasedLevels:
     @lazy
     def _are_integers(self) -> bool:
         return self._all_match(_INTEGER)
+
+    @lazy
+    def _are_years(self) -> bool:
+        return self._all_match(_YEAR)
 
     @lazy
     def _has_times_with_no_zone(self) -> bool:
