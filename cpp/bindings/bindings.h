@@ -60,6 +60,18 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw py::value_error(message);
 }
 
+inline void require_codes(const Codes& codes, Index count, Index num_levels) {
+  const auto values = Eigen::ArrayXi::Map(codes.data(), codes.size());
+  require(values.size() == count &&
+              (count == 0 || (values.minCoeff() >= 0 && values.maxCoeff() < num_levels)),
+          "expected a level for each row");
+}
+
+template <class T>
+py::array_t<T> as_array(const std::vector<T>& values) {
+  return py::array_t<T>(Index(values.size()), values.data());
+}
+
 inline Method method_of(bool householder) {
   return householder ? Method::householder : Method::automatic;
 }
@@ -80,6 +92,7 @@ void register_factor(py::module_& module);
 void register_least_squares(py::module_& module);
 void register_passes(py::module_& module);
 void register_solvers(py::module_& module);
+void register_effects(py::module_& module);
 void register_csv(py::module_& module);
 
 }  // namespace lineal::bindings

@@ -30,10 +30,6 @@ py::array_t<double> new_matrix(BoundRecords& records, Index num_columns) {
   return py::array_t<double>({num_columns, records.num_rows()}, values.data(), values);
 }
 
-py::array_t<Index> as_array(const Indices& rows) {
-  return py::array_t<Index>(Index(rows.size()), rows.data());
-}
-
 void require_field(const csv::Records& records, Index field) {
   require(field >= 0 && field < records.num_fields(), "there is no such field");
 }

@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.h"
 #include "rows/column_reader.h"
+#include "rows/level_table.h"
 
 namespace lineal::bindings {
 namespace {
@@ -193,6 +194,14 @@ void register_rows(py::module_& module) {
   bound.def("with_levels", [](BoundRows rows, py::handle codes, Index num_levels) {
     rows.levels = keep_codes(rows, codes);
     rows.num_levels = num_levels;
+    return rows;
+  });
+  bound.def("less_effect", [](BoundRows rows, const Codes& codes, const py::object& table) {
+    const auto& own = table.cast<const LevelTable&>();
+    require(own.width() == rows.width, "the effects and the rows differ in width");
+    require_codes(codes, rows.source_count, own.num_levels());
+    rows.owners.push_back(table);
+    rows.effects.push_back({keep_codes(rows, codes), &own});
     return rows;
   });
   bound.def("epsilons", [](const BoundRows& rows) -> Vector {

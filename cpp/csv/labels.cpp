@@ -12,11 +12,6 @@ struct Key {
   int32_t code = 0;
 };
 
-LINEAL_INLINE uint64_t mix(uint64_t a, uint64_t b) {
-  const __uint128_t product = __uint128_t(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xbf58476d1ce4e5b9);
-  return uint64_t(product) ^ uint64_t(product >> 64);
-}
-
 // Labels differ in length at random, so no branch here depends on it up to 16 bytes.
 LINEAL_INLINE Key key_of(std::string_view field, const char* text_end) {
   Key key{0, 0, uint32_t(field.size())};
@@ -33,9 +28,9 @@ LINEAL_INLINE Key key_of(std::string_view field, const char* text_end) {
 }
 
 LINEAL_INLINE uint64_t hash_of(std::string_view field, const Key& key) {
-  uint64_t hash = mix(key.head + key.size, key.tail);
+  uint64_t hash = hash_words(key.head + key.size, key.tail);
   for (size_t at = 8; at + 8 < field.size(); at += 8) {
-    hash = mix(hash, load_as<uint64_t>(field.data() + at));
+    hash = hash_words(hash, load_as<uint64_t>(field.data() + at));
   }
   return hash;
 }

@@ -78,7 +78,7 @@ bool project(const Rows& rows, const Vector& centre, const Vector& coefficients,
   const Index num_terms = rows.num_terms();
   Vector by_term = Vector::Zero(1 + num_terms);
   by_term[0] = coefficients[0];
-  if (!rows.is_plain()) by_term[0] -= coded_centre(rows, centre).dot(coefficients);
+  if (!rows.is_dense()) by_term[0] -= coded_centre(rows, centre).dot(coefficients);
   for (Index term = 0; term < num_terms; ++term) {
     if (!rows.is_coded(term)) by_term[1 + term] = coefficients[1 + rows.position(term, 0)];
   }
@@ -199,7 +199,7 @@ RowMatrix group_sums(const Rows& rows, const Vector& centre, const double* scale
         }
       },
       [](RowMatrix& left, const RowMatrix& right) { left += right; });
-  if (!rows.is_plain()) {
+  if (!rows.is_dense()) {
     const Vector left_in = coded_centre(rows, centre);
     for (Index g = 0; g < num_groups; ++g) sums.row(g) -= sums(g, 0) * left_in.transpose();
   }

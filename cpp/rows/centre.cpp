@@ -1,6 +1,6 @@
 #include "rows/centre.h"
 
-#include "simd/double_double.h"
+#include "rows/level_table.h"
 
 namespace lineal {
 namespace {
@@ -34,47 +34,29 @@ Centre Centre::guess(const Rows& rows, Span span) {
 
 // The sums are compensated, so that a column that is constant within levels comes out as zeros.
 void Centre::measure_levels(const Rows& rows, Span span) {
-  const Index size = 1 + rows.width, num_packets = ceil_div(size, kLanes);
-  using Sums = std::vector<Twofold<Packet>>;
-  const Sums sums = reduce_tiles(
-      rows, PassPlan(span, rows.width, 4.0 * double(size)).at_least(32 * rows.num_levels),
-      [&](Loader&) { return Sums(rows.num_levels * num_packets); },
-      [&](Sums& sums, Loader& loader, Index) {
+  const Index size = 1 + rows.width;
+  const LevelTable sums = reduce_tiles(
+      rows, PassPlan(span, rows.width, 4.0 * double(size)).at_least(8 * rows.num_levels),
+      [&](Loader&) { return LevelTable(rows.num_levels, size); },
+      [&](LevelTable& sums, Loader& loader, Index) {
         const Tile& tile = loader.design(shift.data());
-        const auto weights = loader.total_weights();
         const Span piece = loader.piece();
-        loader.prefetcher().pace(ceil_div(piece.count, kLanes));
-        for (Index i = 0; i < piece.count; i += kLanes) {
-          loader.prefetcher().step();
-          const int count = int(std::min<Index>(kLanes, piece.count - i));
-          for (Index packet = 0; packet < num_packets; ++packet) {
-            Packet block[kLanes];
-            LINEAL_UNROLL
-            for (int k = 0; k < kLanes; ++k) {
-              block[k] = lineal::load(tile.column(std::min(packet * kLanes + k, size - 1)) + i);
-            }
-            transpose(block);
-            LINEAL_UNROLL
-            for (int k = 0; k < kLanes; ++k) {
-              if (k == count) break;
-              Twofold<Packet>& sum = sums[rows.levels[piece[i + k]] * num_packets + packet];
-              sum = sum + weights[i + k] * block[k];
-            }
-          }
-        }
+        loader.prefetcher().pace(1);
+        loader.prefetcher().step();
+        std::vector<const double*> columns(size);
+        for (Index j = 0; j < size; ++j) columns[j] = tile.column(j);
+        std::vector<int32_t> levels(piece.count);
+        for (Index i = 0; i < piece.count; ++i) levels[i] = rows.levels[piece[i]];
+        const double* weights = rows.is_weighted() ? loader.total_weights().data() : nullptr;
+        sums.add_rows(columns, levels.data(), weights, piece.count);
       },
-      [](Sums& left, const Sums& right) {
-        for (size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
-      });
+      [](LevelTable& left, const LevelTable& right) { left.merge(right); });
   level_weights.resize(rows.num_levels);
   level_offsets.setZero(rows.num_levels, round_up(rows.width, kLanes));
   for (Index level = 0; level < rows.num_levels; ++level) {
-    const auto sum = [&](Index j) {
-      return sums[level * num_packets + j / kLanes].rounded()[j % kLanes];
-    };
-    const double weight = level_weights[level] = sum(0);
+    const double weight = level_weights[level] = sums.at(level, 0).high;
     for (Index j = 0; j < rows.width && weight != 0; ++j) {
-      level_offsets(level, j) = sum(1 + j) / weight;
+      level_offsets(level, j) = sums.at(level, 1 + j).high / weight;
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "simd/double_double.h"
+#include "rows/level_table.h"
 
 namespace lineal {
 
@@ -45,10 +45,49 @@ void Loader::multiply_factors(const Term& term, double shift, double* out) {
   }
 }
 
+// The effects are summed in double-double, since they may be far larger than what they leave.
+void Loader::subtract_effects(Tile& tile, const double* shift) const {
+  constexpr Index kAhead = 16;
+  for (Index i = 0; i < piece_.count; i += kLanes) {
+    const int count = int(std::min<Index>(kLanes, piece_.count - i));
+    for (Index first = 0; first < rows_.width; first += kLanes) {
+      PrecisePacket sums[kLanes];
+      for (const auto& [levels, table] : rows_.effects) {
+        LINEAL_UNROLL
+        for (int k = 0; k < kLanes; ++k) {
+          if (k == count) break;
+          const Index later = piece_[std::min(i + k + kAhead, piece_.count - 1)];
+          __builtin_prefetch(table->row(levels[later]) + first / kLanes);
+          sums[k] = sums[k] + table->row(levels[piece_[i + k]])[first / kLanes];
+        }
+      }
+      Packet high[kLanes], low[kLanes];
+      LINEAL_UNROLL
+      for (int k = 0; k < kLanes; ++k) high[k] = sums[k].high, low[k] = sums[k].low;
+      transpose(high);
+      transpose(low);
+      LINEAL_UNROLL
+      for (int k = 0; k < kLanes; ++k) {
+        if (first + k == rows_.width) break;
+        double* values = tile.column(1 + first + k) + i;
+        store(values, load(values) - high[k] - low[k]);
+      }
+    }
+  }
+  for (Index j = 0; shift && j < rows_.width; ++j) tile.values(1 + j) -= shift[j];
+}
+
 Tile& Loader::design(const double* shift) {
+  if (rows_.effects.empty()) return encode(shift);
+  Tile& tile = encode(nullptr);
+  subtract_effects(tile, shift);
+  return tile;
+}
+
+Tile& Loader::encode(const double* shift) {
   Tile& tile = prepare(design_, 1 + rows_.width);
   tile.values(0) = 1;
-  if (rows_.is_plain()) {
+  if (rows_.terms.empty()) {
     reader_.read(piece_, shift, tile, 1);
     return tile;
   }
@@ -72,7 +111,7 @@ Tile& Loader::design(const double* shift) {
 }
 
 Tile& Loader::terms(const double* shift) {
-  if (rows_.is_plain()) return design(shift);
+  if (rows_.is_dense()) return design(shift);
   Tile& tile = prepare(terms_, 1 + rows_.num_terms());
   tile.values(0) = 1;
   read_raw();

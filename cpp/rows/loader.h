@@ -27,7 +27,7 @@ class Loader {
   // are shifted.
   Tile& terms(const double* shift);
 
-  // What rounding took from the products in `terms(nullptr)`. The rows must not be plain.
+  // What rounding took from the products in `terms(nullptr)`. The rows must not be dense.
   const Tile& term_errors();
 
   // Per row: the weight, the count, and their product. Each is 1 where the rows have none.
@@ -41,6 +41,8 @@ class Loader {
  private:
   Eigen::Map<const Array> read_or_ones(const Column& column, Index slot);
   void read_raw();
+  Tile& encode(const double* shift);
+  void subtract_effects(Tile& tile, const double* shift) const;
   void multiply_factors(const Term& term, double shift, double* out);
   Tile& prepare(Tile& tile, Index width);
 

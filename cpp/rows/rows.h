@@ -49,6 +49,14 @@ struct Term {
   std::span<const int32_t> positions;
 };
 
+class LevelTable;
+
+// An absorbed effect: each source row's level, and what that level takes from each design column.
+struct Effect {
+  const int32_t* levels;
+  const LevelTable* table;
+};
+
 struct Rows {
   // Plain rows from columns of `count` adjacent doubles.
   static Rows of(const std::vector<const double*>& columns, Index count) {
@@ -67,21 +75,24 @@ struct Rows {
   Column counts;
   const int32_t* levels = nullptr;  // codes of a category that the factor absorbs
   Index num_levels = 1;
+  std::vector<Effect> effects;  // subtracted from the design, which makes every column dense
 
-  bool is_plain() const { return terms.empty(); }
+  bool is_plain() const { return terms.empty() && effects.empty(); }
+  // Whether each design column is a term of its own.
+  bool is_dense() const { return terms.empty() || !effects.empty(); }
   bool is_weighted() const { return weights || counts; }
-  Index num_terms() const { return is_plain() ? width : Index(terms.size()); }
-  bool is_coded(Index term) const { return !is_plain() && terms[term].codes; }
+  Index num_terms() const { return is_dense() ? width : Index(terms.size()); }
+  bool is_coded(Index term) const { return !is_dense() && terms[term].codes; }
 
   // The design column that a term fills in a source row, or a negative number.
   Index position(Index term, Index row) const {
-    if (is_plain()) return term;
+    if (is_dense()) return term;
     const Term& t = terms[term];
     return t.codes ? t.positions[t.codes[row]] : t.position;
   }
 
   double epsilon(Index column) const {
-    return epsilons.size() ? epsilons[column] : is_plain() ? columns[column].epsilon() : 0;
+    return epsilons.size() ? epsilons[column] : terms.empty() ? columns[column].epsilon() : 0;
   }
 };
 

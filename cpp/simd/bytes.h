@@ -58,4 +58,9 @@ LINEAL_INLINE uint64_t find_bytes(const char* bytes, char wanted) {
 #endif
 }
 
+LINEAL_INLINE uint64_t hash_words(uint64_t a, uint64_t b) {
+  const __uint128_t product = __uint128_t(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xbf58476d1ce4e5b9);
+  return uint64_t(product) ^ uint64_t(product >> 64);
+}
+
 }  // namespace lineal

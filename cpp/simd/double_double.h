@@ -14,6 +14,7 @@ struct Twofold {
   T rounded() const { return high + low; }
 };
 using DoubleDouble = Twofold<double>;
+using PrecisePacket = Twofold<Packet>;
 
 // a + b, exactly (Knuth).
 template <class T>

@@ -12,7 +12,6 @@ constexpr double kCheapValues = 4096;
 constexpr double kWellConditioned = 12;  // a mean variance inflation of about 150
 
 using Precise = std::vector<DoubleDouble>;  // the constant's entry, then one per design column
-using PrecisePacket = Twofold<Packet>;
 
 struct Gradient {
   Precise sums;        // of weight * residual * column
@@ -27,7 +26,7 @@ class PreciseTile {
       : rows_(rows),
         loader_(loader),
         values_(loader.terms(nullptr)),
-        errors_(rows.is_plain() ? nullptr : &loader.term_errors()),
+        errors_(rows.is_dense() ? nullptr : &loader.term_errors()),
         scratch_(scratch) {
     scratch.resize(values_.num_rows());
     loader.prefetcher().pace(2 * values_.num_columns());

@@ -1,0 +1,216 @@
+// Levels by their labels, the sums of absorbed effects, and their solver.
+#include "bindings/bindings.h"
+#include "effects/effect_solver.h"
+#include "effects/key_index.h"
+
+namespace lineal::bindings {
+namespace {
+
+using Words = Contiguous<int64_t>;
+using TableView = Eigen::Ref<const RowMatrix>;
+
+// Text with a lone surrogate has no UTF-8 of its own, and is encoded into `spare`.
+std::string_view bytes_of(PyObject* text, py::list& spare) {
+  Py_ssize_t size = 0;
+  if (const char* bytes = PyUnicode_AsUTF8AndSize(text, &size)) return {bytes, size_t(size)};
+  PyErr_Clear();
+  const py::bytes encoded = py::handle(text).attr("encode")("utf-8", "surrogatepass");
+  spare.append(encoded);
+  return encoded;
+}
+
+Codes look_up_labels(KeyIndex& index, const py::list& labels, bool adds) {
+  Codes codes(labels.size());
+  py::list spare;
+  const auto label_at = [&](Index i) { return bytes_of(PyList_GET_ITEM(labels.ptr(), i), spare); };
+  index.look_up(codes.size(), label_at, adds, codes.mutable_data());
+  return codes;
+}
+
+py::list labels_of(const KeyIndex& index) {
+  py::list labels(index.size());
+  for (Index code = 0; code < index.size(); ++code) {
+    const std::string_view key = index.key(code);
+    PyObject* text = PyUnicode_DecodeUTF8(key.data(), Index(key.size()), "surrogatepass");
+    if (!text) throw py::error_already_set();
+    PyList_SET_ITEM(labels.ptr(), code, text);
+  }
+  return labels;
+}
+
+Codes add_words(KeyIndex& index, const Words& words) {
+  Codes codes(words.size());
+  const char* bytes = reinterpret_cast<const char*>(words.data());
+  int32_t* out = codes.mutable_data();
+  const Index count = words.size();
+  run(1, double(count), [&] {
+    index.look_up(count, [&](Index i) { return std::string_view(bytes + 8 * i, 8); }, true, out);
+  });
+  return codes;
+}
+
+Words words_of(const KeyIndex& index) {
+  Words words(index.size());
+  for (Index code = 0; code < index.size(); ++code) {
+    require(index.key(code).size() == 8, "the keys are not words");
+    std::memcpy(words.mutable_data() + code, index.key(code).data(), 8);
+  }
+  return words;
+}
+
+py::tuple parts_of(const LevelTable& table) {
+  Doubles high({table.num_levels(), table.width()}), low({table.num_levels(), table.width()});
+  double *highs = high.mutable_data(), *lows = low.mutable_data();
+  for (Index level = 0; level < table.num_levels(); ++level) {
+    for (Index j = 0; j < table.width(); ++j) {
+      const DoubleDouble value = table.at(level, j);
+      *highs++ = value.high;
+      *lows++ = value.low;
+    }
+  }
+  return py::make_tuple(high, low);
+}
+
+// Column j is columns[j] of the parts, or zero if that is negative.
+LevelTable make_table(const TableView& high, const TableView& low, const Indices& columns) {
+  require(high.rows() == low.rows() && high.cols() == low.cols(), "the parts differ in size");
+  for (const Index column : columns) require(column < high.cols(), "no such column");
+  LevelTable table(high.rows(), Index(columns.size()));
+  for (Index level = 0; level < high.rows(); ++level) {
+    for (Index j = 0; j < table.width(); ++j) {
+      if (columns[j] >= 0) table.set(level, j, {high(level, columns[j]), low(level, columns[j])});
+    }
+  }
+  return table;
+}
+
+void require_positions(const EffectSums& own, const Indices& positions, Index count) {
+  require(Index(positions.size()) == count, "expected a position for each column");
+  for (const Index j : positions) require(j >= 0 && j < own.sums[0].width(), "no such column");
+}
+
+std::vector<const int32_t*> levels_of(const EffectSums& own, const std::vector<Codes>& codes,
+                                      Index count) {
+  require(codes.size() == own.sums.size(), "expected codes for each effect");
+  std::vector<const int32_t*> levels;
+  for (size_t k = 0; k < codes.size(); ++k) {
+    require_codes(codes[k], count, own.sums[k].num_levels());
+    levels.push_back(codes[k].data());
+  }
+  return levels;
+}
+
+// The next three take in what `parts` gave out, so that sums can travel and merge.
+void add_sums(EffectSums& own, size_t effect, const Codes& levels, const Indices& positions,
+              const TableView& high, const TableView& low, const Vector& counts) {
+  LevelTable& table = own.sums.at(effect);
+  require_codes(levels, high.rows(), table.num_levels());
+  require_positions(own, positions, high.cols());
+  require(low.rows() == high.rows() && low.cols() == high.cols() && counts.size() == high.rows(),
+          "the parts differ in size");
+  for (Index i = 0; i < high.rows(); ++i) {
+    const Index level = levels.data()[i];
+    own.counts[effect][level] += counts[i];
+    for (Index j = 0; j < high.cols(); ++j) {
+      table.set(level, positions[j],
+                table.at(level, positions[j]) + DoubleDouble{high(i, j), low(i, j)});
+    }
+  }
+}
+
+void add_cells(EffectSums& own, const std::vector<Codes>& codes, const TableView& weights) {
+  const Index count = codes.at(0).size();
+  const std::vector<const int32_t*> levels = levels_of(own, codes, count);
+  require(weights.cols() == 2 && (weights.rows() == 0 || weights.rows() == count), "bad weights");
+  CellBlock block = CellBlock::of(levels, count);
+  for (Index i = 0; i < weights.rows(); ++i)
+    block.weights.push_back({weights(i, 0), weights(i, 1)});
+  run(1, kInfinity, [&] { own.cells.add(std::move(block), own.num_levels()); });
+}
+
+py::tuple parts(const EffectSums& own) {
+  py::list tables, blocks;
+  for (size_t k = 0; k < own.sums.size(); ++k) {
+    tables.append(py::make_tuple(parts_of(own.sums[k]), as_array(own.counts[k])));
+  }
+  for (const CellBlock& block : own.cells.blocks()) {
+    const auto* weights = reinterpret_cast<const double*>(block.weights.data());
+    blocks.append(py::make_tuple(as_array(block.levels),
+                                 Doubles({Index(block.weights.size()), Index(2)}, weights)));
+  }
+  return py::make_tuple(tables, blocks);
+}
+
+py::list connected_sets(const EffectSolver& solver,
+                        const std::vector<std::pair<Index, Index>>& pairs, int num_threads) {
+  const CellGroups& cells = solver.cells();
+  for (const auto& [first, second] : pairs) {
+    require(0 <= first && first < second && second < cells.num_effects, "no such pair");
+  }
+  std::vector<std::vector<int32_t>> sets(pairs.size());
+  const double cost = 10 * double(cells.num_cells()) * double(pairs.size());
+  run(num_threads, cost, [&] {
+    parallel_for(Index(pairs.size()), cost,
+                 [&](Index i) { sets[i] = cells.connected_sets(pairs[i].first, pairs[i].second); });
+  });
+  py::list out;
+  for (const auto& own : sets) out.append(as_array(own));
+  return out;
+}
+
+}  // namespace
+
+void register_effects(py::module_& module) {
+  py::class_<KeyIndex>(module, "KeyIndex")
+      .def(py::init<>())
+      .def("__len__", &KeyIndex::size)
+      .def("look_up", look_up_labels)
+      .def("labels", labels_of)
+      .def("add_words", add_words)
+      .def("words", words_of);
+
+  py::class_<LevelTable>(module, "LevelTable").def(py::init(&make_table));
+
+  py::class_<EffectSums> sums(module, "EffectSums");
+  sums.def(py::init([](Index num_effects) {
+    require(num_effects >= 2, "expected at least two effects");
+    return EffectSums(num_effects);
+  }));
+  sums.def("grow", [](EffectSums& own, const Indices& num_levels, Index width) {
+    require(num_levels.size() == own.sums.size(), "expected a size for each effect");
+    own.grow(num_levels, width);
+  });
+  sums.def("add", [](EffectSums& own, const BoundRows& rows, const std::vector<Codes>& codes,
+                     const Indices& positions) {
+    require_positions(own, positions, rows.width);
+    const std::vector<const int32_t*> levels = levels_of(own, codes, rows.span.count);
+    run(rows, [&] { own.add(rows, levels, positions); });
+  });
+  sums.def("add_sums", add_sums).def("add_cells", add_cells).def("parts", parts);
+
+  using Self = const EffectSolver&;
+  py::class_<EffectSolver> solver(module, "EffectSolver");
+  solver.def(py::init([](EffectSums& own) {
+    EffectSums taken = std::exchange(own, EffectSums(own.cells.num_effects()));
+    require(taken.sums[0].num_levels() > 0, "there are no rows");
+    return run(1, kInfinity, [&] { return std::make_unique<EffectSolver>(std::move(taken)); });
+  }));
+  solver.def("solve", [](EffectSolver& own, double tolerance, Index max_iterations, int threads) {
+    run(threads, kInfinity, [&] { own.solve(tolerance, max_iterations); });
+  });
+  solver.def("totals", [](Self own) -> Vector {
+    const LevelTable& table = own.sums(own.cells().widest);
+    Vector totals = Vector::Zero(table.width());
+    for (Index level = 0; level < table.num_levels(); ++level) {
+      for (Index j = 0; j < table.width(); ++j) totals[j] += table.at(level, j).high;
+    }
+    return totals;
+  });
+  solver.def("counts", [](Self own, Index effect) { return as_array(own.counts(effect)); })
+      .def("effects", [](Self own, Index effect) { return parts_of(own.effects(effect)); })
+      .def("errors", &EffectSolver::errors)
+      .def("iterations", &EffectSolver::iterations)
+      .def("connected_sets", connected_sets);
+}
+
+}  // namespace lineal::bindings

@@ -1,0 +1,210 @@
+#include "effects/schur.h"
+
+#include <bit>
+
+#include "base/parallel.h"
+
+namespace lineal {
+namespace {
+
+Vector inverse_weights(const LevelTable& sums) {
+  return Vector::NullaryExpr(sums.num_levels(), [&](Index level) {
+    const double weight = sums.at(level, 0).high;
+    return weight > 0 ? 1 / weight : 0;
+  });
+}
+
+PrecisePacket broadcast_both(DoubleDouble value) {
+  return {broadcast(value.high), broadcast(value.low)};
+}
+
+}  // namespace
+
+SchurSystem::SchurSystem(const CellGroups& cells, const std::vector<LevelTable>& sums)
+    : cells_(cells),
+      sums_(sums),
+      offsets_{0},
+      group_inverses_(inverse_weights(sums[cells.widest])) {
+  for (Index slot = 0; slot < cells.num_others(); ++slot) {
+    const Vector own = inverse_weights(sums[cells.effect_in(slot)]);
+    offsets_.push_back(size() + own.size());
+    level_inverses_.conservativeResize(size());
+    level_inverses_.tail(own.size()) = own;
+  }
+  // Each chunk sums into a vector of its own, which must cost little beside its cells.
+  const Index most = cells.num_cells() / std::max<Index>(16 * size(), 1 << 15);
+  const Index count = Index(std::bit_floor(size_t(std::clamp<Index>(most, 1, 32))));
+  for (Index chunk = 0; chunk < count; ++chunk) {
+    const auto start = std::ranges::lower_bound(cells.starts, cells.num_cells() * chunk / count);
+    chunk_starts_.push_back(start - cells.starts.begin());
+  }
+  chunk_starts_.push_back(cells.num_groups());
+}
+
+template <class Map>
+auto SchurSystem::sum_over_chunks(double cycles_per_cell, Map map) const {
+  return parallel_reduce(
+      Index(chunk_starts_.size()) - 1, cycles_per_cell * double(cells_.num_cells()),
+      [&](Index chunk) { return map(chunk_starts_[chunk], chunk_starts_[chunk + 1]); },
+      [](auto& left, const auto& right) {
+        for (size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
+      });
+}
+
+// `NumOthers` is zero where the number is not known at compile time.
+template <int NumOthers, bool IsWeighted>
+Packets SchurSystem::multiply_groups(const Packets& vector, Index first, Index end) const {
+  const Index count = NumOthers ? NumOthers : cells_.num_others();
+  const int32_t* levels = cells_.others.data();
+  const DoubleDouble* weights = cells_.weights.data();
+  const Index* offsets = offsets_.data();
+  const Packet* in = vector.data();
+  Packets product(size());
+  Packet* out = product.data();
+  const auto value_of = [&](Index cell) {
+    Packet value = in[levels[cell * count]];
+    for (Index slot = 1; slot < count; ++slot)
+      value += in[offsets[slot] + levels[cell * count + slot]];
+    return value;
+  };
+  for (Index g = first; g < end; ++g) {
+    const Index start = cells_.starts[g], stop = cells_.starts[g + 1];
+    if (stop - start < 2) continue;
+    Packet mean = {};
+    for (Index cell = start; cell < stop; ++cell) {
+      mean += IsWeighted ? weights[cell].high * value_of(cell) : value_of(cell);
+    }
+    mean *= group_inverses_[g];
+    for (Index cell = start; cell < stop; ++cell) {
+      Packet value = value_of(cell) - mean;
+      if (IsWeighted) value *= weights[cell].high;
+      for (Index slot = 0; slot < count; ++slot)
+        out[offsets[slot] + levels[cell * count + slot]] += value;
+    }
+  }
+  return product;
+}
+
+Packets SchurSystem::multiply(const Packets& vector) const {
+  const auto for_count = [&]<int NumOthers>(Index first, Index end) {
+    return cells_.weights.empty() ? multiply_groups<NumOthers, false>(vector, first, end)
+                                  : multiply_groups<NumOthers, true>(vector, first, end);
+  };
+  return sum_over_chunks(8, [&](Index first, Index end) {
+    if (cells_.num_others() == 1) return for_count.operator()<1>(first, end);
+    if (cells_.num_others() == 2) return for_count.operator()<2>(first, end);
+    return for_count.operator()<0>(first, end);
+  });
+}
+
+Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
+                              LevelTable& widest) const {
+  const Index count = cells_.num_others();
+  const LevelTable& group_sums = sums_[cells_.widest];
+  const auto place_of = [&](Index cell, Index slot) {
+    return offsets_[slot] + cells_.others[cell * count + slot];
+  };
+  const auto weighted = [&](Index cell, PrecisePacket value) {
+    return cells_.weights.empty() ? value : value * broadcast_both(cells_.weights[cell]);
+  };
+  const PrecisePackets fitted = sum_over_chunks(40, [&](Index first, Index end) {
+    PrecisePackets sums(size()), values;
+    for (Index g = first; g < end; ++g) {
+      const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
+      if (Index(values.size()) < size) values.resize(size);
+      PrecisePacket rest = group_sums.row(g)[packet];
+      for (Index i = 0; i < size; ++i) {
+        PrecisePacket value = others[place_of(start + i, 0)];
+        for (Index slot = 1; slot < count; ++slot)
+          value = value + others[place_of(start + i, slot)];
+        values[i] = value;
+        rest = rest - weighted(start + i, value);
+      }
+      const Packet rough = rest.rounded() * group_inverses_[g];
+      rest = rest - broadcast_both(group_sums.at(g, 0)) * rough;
+      const PrecisePacket mean = exact_sum(rough, rest.rounded() * group_inverses_[g]);
+      widest.row(g)[packet] = mean;
+      for (Index i = 0; i < size; ++i) {
+        const PrecisePacket value = weighted(start + i, values[i] + mean);
+        for (Index slot = 0; slot < count; ++slot) {
+          PrecisePacket& sum = sums[place_of(start + i, slot)];
+          sum = sum + value;
+        }
+      }
+    }
+    return sums;
+  });
+  Packets residual(size());
+  for (Index slot = 0; slot < count; ++slot) {
+    const LevelTable& sums = sums_[cells_.effect_in(slot)];
+    for (Index level = 0; level < sums.num_levels(); ++level) {
+      const Index place = offsets_[slot] + level;
+      residual[place] = (sums.row(level)[packet] - fitted[place]).rounded();
+    }
+  }
+  return residual;
+}
+
+Packets SchurSystem::precondition(const Packets& residual) const {
+  Packets result(size()), own;
+  if (parts_.empty()) {
+    for (Index i = 0; i < size(); ++i) result[i] = residual[i] * level_inverses_[i];
+  }
+  for (const auto& [first, second, factor] : parts_) {
+    // With the second effect's signs turned, a pair's matrix is a Laplacian too.
+    const Index first_size = offsets_[first + 1] - offsets_[first];
+    const Index second_size = first == second ? 0 : offsets_[second + 1] - offsets_[second];
+    own.assign(&residual[offsets_[first]], &residual[offsets_[first]] + first_size);
+    for (Index i = 0; i < second_size; ++i) own.push_back(-residual[offsets_[second] + i]);
+    factor.solve(own.data());
+    for (Index i = 0; i < first_size; ++i) result[offsets_[first] + i] += own[i];
+    for (Index i = 0; i < second_size; ++i) result[offsets_[second] + i] -= own[first_size + i];
+  }
+  return result;
+}
+
+ApproximateCholesky SchurSystem::factor_block(Index slot) const {
+  const Index effect = cells_.effect_in(slot);
+  ApproximateCholesky factor(cells_.num_levels[effect]);
+  std::vector<ApproximateCholesky::Edge> edges;
+  for (Index g = 0; g < cells_.num_groups(); ++g) {
+    if (g % 1024 == 0) check_interrupt();
+    edges.clear();
+    for (Index cell = cells_.starts[g]; cell < cells_.starts[g + 1]; ++cell) {
+      edges.push_back({cells_.level(g, cell, effect), cells_.weight(cell).high});
+    }
+    factor.add_eliminated(edges);
+  }
+  factor.factor();
+  return factor;
+}
+
+ApproximateCholesky SchurSystem::factor_pair(Index first_slot, Index second_slot) const {
+  const Index first = cells_.effect_in(first_slot), second = cells_.effect_in(second_slot);
+  const int32_t offset = int32_t(cells_.num_levels[first]);
+  ApproximateCholesky factor(offset + cells_.num_levels[second]);
+  for (Index cell = 0; cell < cells_.num_cells(); ++cell) {
+    if (cell % 16384 == 0) check_interrupt();
+    factor.add_edge(cells_.level(0, cell, first), offset + cells_.level(0, cell, second),
+                    cells_.weight(cell).high);
+  }
+  factor.factor();
+  return factor;
+}
+
+void SchurSystem::strengthen() {
+  const Index known = Index(parts_.size());
+  for (Index first = 0; first < cells_.num_others(); ++first) {
+    for (Index second = first; second < cells_.num_others(); ++second) {
+      if ((first == second) == (stage_ == 0))
+        parts_.push_back({first, second, ApproximateCholesky(0)});
+    }
+  }
+  parallel_for(Index(parts_.size()) - known, 100 * double(cells_.num_cells()), [&](Index i) {
+    auto& [first, second, factor] = parts_[known + i];
+    factor = first == second ? factor_block(first) : factor_pair(first, second);
+  });
+  ++stage_;
+}
+
+}  // namespace lineal
