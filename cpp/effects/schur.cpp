@@ -111,6 +111,7 @@ Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
     PrecisePackets sums(size()), values;
     for (Index g = first; g < end; ++g) {
       const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
+      if (size == 0) continue;
       if (Index(values.size()) < size) values.resize(size);
       PrecisePacket rest = group_sums.row(g)[packet];
       for (Index i = 0; i < size; ++i) {
@@ -120,9 +121,7 @@ Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
         values[i] = value;
         rest = rest - weighted(start + i, value);
       }
-      const Packet rough = rest.rounded() * group_inverses_[g];
-      rest = rest - broadcast_both(group_sums.at(g, 0)) * rough;
-      const PrecisePacket mean = exact_sum(rough, rest.rounded() * group_inverses_[g]);
+      const PrecisePacket mean = rest / broadcast_both(group_sums.at(g, 0));
       widest.row(g)[packet] = mean;
       for (Index i = 0; i < size; ++i) {
         const PrecisePacket value = weighted(start + i, values[i] + mean);

@@ -110,9 +110,11 @@ Factor Factor::spread(const Indices& column_positions, Index new_width,
     const Index position = column_positions[j];
     out.epsilons[position] = epsilons[j];
     rows.col(position) = triangle.col(j);
-    for (Index level = 0; level < Index(level_positions.size()); ++level) {
-      out.weights[level_positions[level]] = weights[level];
-      out.set_mean(level_positions[level], position, mean(level, j));
+  }
+  for (Index level = 0; level < Index(level_positions.size()); ++level) {
+    out.weights[level_positions[level]] = weights[level];
+    for (Index j = 0; j < width(); ++j) {
+      out.set_mean(level_positions[level], column_positions[j], mean(level, j));
     }
   }
   if (std::is_sorted(column_positions.begin(), column_positions.end())) {

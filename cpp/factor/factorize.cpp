@@ -138,35 +138,27 @@ Factor to_factor(const Rows& rows, const Centre& centre, const Partial& partial)
   Factor factor(rows.width, rows.num_levels);
   factor.tally = partial.tally;
   factor.triangle = triangle.block(1, 1, rows.width, rows.width);
+  for (Index j = 0; j < rows.width; ++j) factor.epsilons[j] = rows.epsilon(j);
   if (rows.levels) {
     factor.weights = centre.level_weights;
-  } else {
-    factor.weights[0] = rows.weights ? square(triangle(0, 0)) : partial.tally.observations;
+    factor.means_high = centre.level_means.leftCols(rows.width);
+    factor.means_low = centre.level_means_low;
+    return factor;
   }
+  factor.weights[0] = rows.weights ? square(triangle(0, 0)) : partial.tally.observations;
   for (Index j = 0; j < rows.width; ++j) {
-    factor.epsilons[j] = rows.epsilon(j);
-    const DoubleDouble mean = exact_sum(centre.shift[j], triangle(0, 1 + j) / triangle(0, 0));
-    for (Index level = 0; level < rows.num_levels; ++level) {
-      factor.set_mean(level, j, rows.levels ? mean + centre.level_offsets(level, j) : mean);
-    }
+    factor.set_mean(0, j, exact_sum(centre.shift[j], triangle(0, 1 + j) / triangle(0, 0)));
   }
   return factor;
 }
 
 // Moves the shift to the means, and returns true, if it was far enough off to have cost digits.
 bool recentre(const Factor& factor, Vector& shift) {
-  const double total_weight = factor.weights.sum();
   bool was_far = false;
   for (Index j = 0; j < factor.width(); ++j) {
-    double distance = 0, between = 0;
-    for (Index level = 0; level < factor.num_levels(); ++level) {
-      distance += factor.weights[level] / total_weight * (factor.means_high(level, j) - shift[j]);
-    }
-    for (Index level = 0; level < factor.num_levels(); ++level) {
-      between += factor.weights[level] * square(factor.means_high(level, j) - shift[j] - distance);
-    }
-    const double within = safe_norm(&factor.triangle(0, j), j + 1, factor.width());
-    was_far |= std::abs(distance) * std::sqrt(total_weight) > 4 * (within + std::sqrt(between));
+    const double distance = factor.means_high(0, j) - shift[j];
+    const double spread = safe_norm(&factor.triangle(0, j), j + 1, factor.width());
+    was_far |= std::abs(distance) * std::sqrt(factor.weights[0]) > 4 * spread;
     shift[j] += distance;
   }
   return was_far;
@@ -177,13 +169,13 @@ bool recentre(const Factor& factor, Vector& shift) {
 Factor factorize(const Rows& rows, Span span, Method method) {
   if (span.count == 0) return Factor(rows.width, rows.num_levels);
   Centre centre = Centre::guess(rows, span);
+  if (rows.levels) centre.measure_levels(rows, span);
   for (int attempt = 0;; ++attempt) {
-    if (rows.levels) centre.measure_levels(rows, span);
     std::optional<Partial> partial;
     if (method == Method::automatic) partial = try_cholesky(rows, span, centre);
     if (!partial) partial = householder_pass(rows, span, centre);
     Factor factor = to_factor(rows, centre, *partial);
-    if (attempt == 2 || !recentre(factor, centre.shift)) return factor;
+    if (rows.levels || attempt == 2 || !recentre(factor, centre.shift)) return factor;
   }
 }
 

@@ -39,7 +39,7 @@ void Centre::measure_levels(const Rows& rows, Span span) {
       rows, PassPlan(span, rows.width, 4.0 * double(size)).at_least(8 * rows.num_levels),
       [&](Loader&) { return LevelTable(rows.num_levels, size); },
       [&](LevelTable& sums, Loader& loader, Index) {
-        const Tile& tile = loader.design(shift.data());
+        const Tile& tile = loader.design(nullptr);
         const Span piece = loader.piece();
         loader.prefetcher().pace(1);
         loader.prefetcher().step();
@@ -52,18 +52,22 @@ void Centre::measure_levels(const Rows& rows, Span span) {
       },
       [](LevelTable& left, const LevelTable& right) { left.merge(right); });
   level_weights.resize(rows.num_levels);
-  level_offsets.setZero(rows.num_levels, round_up(rows.width, kLanes));
+  level_means.setZero(rows.num_levels, round_up(rows.width, kLanes));
+  level_means_low.setZero(rows.num_levels, rows.width);
   for (Index level = 0; level < rows.num_levels; ++level) {
-    const double weight = level_weights[level] = sums.at(level, 0).high;
-    for (Index j = 0; j < rows.width && weight != 0; ++j) {
-      level_offsets(level, j) = sums.at(level, 1 + j).high / weight;
+    const DoubleDouble weight = sums.at(level, 0);
+    level_weights[level] = weight.high;
+    for (Index j = 0; j < rows.width && weight.high != 0; ++j) {
+      const DoubleDouble mean = sums.at(level, 1 + j) / weight;
+      level_means(level, j) = mean.high;
+      level_means_low(level, j) = mean.low;
     }
   }
 }
 
 Tile& Centre::load(const Rows& rows, Loader& loader) const {
-  Tile& tile = loader.design(shift.data());
-  if (!rows.levels) return tile;
+  if (!rows.levels) return loader.design(shift.data());
+  Tile& tile = loader.design(nullptr);
   const Span piece = loader.piece();
   for (Index i = 0; i < piece.count; i += kLanes) {
     const int count = int(std::min<Index>(kLanes, piece.count - i));
@@ -71,8 +75,7 @@ Tile& Centre::load(const Rows& rows, Loader& loader) const {
       Packet block[kLanes];
       LINEAL_UNROLL
       for (int k = 0; k < kLanes; ++k) {
-        block[k] =
-            k < count ? lineal::load(&level_offsets(rows.levels[piece[i + k]], j)) : Packet{};
+        block[k] = k < count ? lineal::load(&level_means(rows.levels[piece[i + k]], j)) : Packet{};
       }
       transpose(block);
       LINEAL_UNROLL

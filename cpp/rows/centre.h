@@ -6,8 +6,9 @@
 namespace lineal {
 
 struct Centre {
-  Vector shift;             // per design column
-  RowMatrix level_offsets;  // each level's means less the shift, padded to whole packets
+  Vector shift;               // per design column, for rows with no levels
+  RowMatrix level_means;      // for the others, padded to whole packets
+  RowMatrix level_means_low;  // what rounding took from those
   Vector level_weights;
   bool is_tiny = false;  // some column varies so little that its squares could underflow
 
@@ -15,7 +16,7 @@ struct Centre {
   // exactly zero.
   static Centre guess(const Rows& rows, Span span);
 
-  // Fills in the level offsets, in one pass.
+  // Fills in the levels' means and weights, in one pass.
   void measure_levels(const Rows& rows, Span span);
 
   // The loader's current rows, centred, in the loader's own tile.

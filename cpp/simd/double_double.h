@@ -73,4 +73,10 @@ LINEAL_INLINE Twofold<T> normalized(Twofold<T> value) {
   return exact_sum(value.high, value.low);
 }
 
+template <class T>
+LINEAL_INLINE Twofold<T> operator/(Twofold<T> a, Twofold<T> b) {
+  const T rough = a.rounded() / b.high;
+  return exact_sum(rough, (a - b * rough).rounded() / b.high);
+}
+
 }  // namespace lineal
