@@ -12,6 +12,8 @@ import lineal
 from lineal.inference import TestResult as FTest
 from lineal.inference.checks import Check, Checks
 from lineal.models.many import Fits, RollingFits
+from lineal.results.absorbed import AbsorbedFit
+from lineal.results.instrumented import AbsorbedInstrumentedFit, InstrumentedFit
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.penalized import DescentFit, Path, PenalizedFit
 from lineal.results.prediction import Scores
@@ -24,6 +26,7 @@ from support import AUTO
 
 RESULTS = [LeastSquaresFit, PenalizedFit, DescentFit, QuantileFit, HuberFit, Path, Scores, Summary]
 RESULTS += [Fits, RollingFits, DegreeSelection, BoxCox, Validation, Check, Checks, FTest]
+RESULTS += [AbsorbedFit, InstrumentedFit, AbsorbedInstrumentedFit]
 MODULES = [lineal, lineal.metrics, lineal.plot, lineal.sklearn]
 NAMED = {f"{m.__name__}.{name}": getattr(m, name) for m in MODULES for name in m.__all__}
 NAMED |= {result.__name__: result for result in RESULTS}

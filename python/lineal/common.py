@@ -66,6 +66,15 @@ def joined(pieces: list[Array]) -> Array:
     return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
+def with_room(values: Array, count: int) -> Array:
+    """With at least so many rows. New ones are zero, and enough of them to make growth cheap."""
+    if len(values) >= count:
+        return values
+    larger = np.zeros((max(count, len(values) * 3 // 2), *values.shape[1:]), values.dtype)
+    larger[: len(values)] = values
+    return larger
+
+
 class _Mergeable(Protocol):
     def merge(self, other: Self, /) -> Self: ...
 

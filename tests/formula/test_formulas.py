@@ -151,7 +151,7 @@ def test_constants_are_learned_before_rows_are_dropped():
         ("y ~ x +", "out of place"),
         ("y ~ (x", "out of place"),
         ("y + z ~ x", "left side"),
-        ("y ~ x | g", "has no & or"),
+        ("y ~ I(x | g)", "has no & or"),
         ("y ~ ", "a formula looks like"),
         ("x", "one '~'"),
         ("y ~ y + x", "also among"),

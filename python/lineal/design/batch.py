@@ -56,9 +56,12 @@ class DesignBatch(NamedTuple):
     threads: int
     weights: Array | None = None
     counts: Array | None = None
-    clusters: Labels | None = None
+    clusters: tuple[Labels, ...] = ()  # one for each way
     folds: Labels | None = None
     keys: tuple[Labels, ...] = ()
+    effects: tuple[Labels, ...] = ()  # one for each absorbed term
+    effect_codes: tuple[Array, ...] = ()  # their places among a fit's levels
+    offsets: Array | None = None  # what the absorbed effects add to each prediction
     kept: Array | None = None  # the rows used, or None for all
     gaps: Mapping[str, Array] | None = None  # the dropped rows by input, once they were looked for
     rows: _core.Rows = _core.Rows([], 0, None, None, 0)  # the used rows, once a design encodes them

@@ -1,5 +1,6 @@
 """What dependent columns leave undetermined: some coefficients, and predictions for some rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +28,18 @@ class Dependence(NamedTuple):
     probe: Array
     cell_probe: Array  # of the columns that are made of categories alone
     involved: list[int]  # the coefficients that are aliased, or carry an aliased one's effect
+    # For each absorbed effect, what its levels add to the products with the two probes.
+    level_probes: Sequence[Array] = ()
 
-    def is_undetermined(self, rows: _core.Rows, by_cells: bool = False) -> Array:
-        """For each row, with or without its response."""
+    def is_undetermined(self, batch: DesignBatch, by_cells: bool = False) -> Array:
+        """For each used row, with or without its response."""
+        rows = batch.rows
         spare = np.zeros(rows.width - len(self.centre))
         coefficients = np.concatenate([[0], self.cell_probe if by_cells else self.probe, spare])
-        return np.abs(_core.project(rows, np.append(self.centre, spare), coefficients)[0]) > 1
+        products = _core.project(rows, np.append(self.centre, spare), coefficients)[0]
+        for probes, codes in zip(self.level_probes, batch.effect_codes):
+            products += probes[batch.used(codes), int(by_cells)]
+        return np.abs(products) > 1
 
     def columns_in_words(self, design: Design) -> str:
         """Those that are involved. Where there are many, a category's go by its name."""
@@ -46,13 +53,13 @@ class Dependence(NamedTuple):
 
     def screen(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
         """A cell that had no rows is an unseen level. Other undetermined rows are warned of."""
-        if not self.is_undetermined(batch.rows).any():
+        if not self.is_undetermined(batch).any():
             return batch
-        if (is_unseen := self.is_undetermined(batch.rows, by_cells=True)).any():
+        if (is_unseen := self.is_undetermined(batch, by_cells=True)).any():
             if not skips_unseen:
                 raise _unseen_cell(batch, int(is_unseen.argmax()))
             batch = batch.part(np.flatnonzero(~is_unseen))
-        if self.is_undetermined(batch.rows).any():
+        if self.is_undetermined(batch).any():
             warn(
                 f"some rows break a dependence that the fitted rows had among "
                 f"{self.columns_in_words(design)}. Their predictions rest on which column was left "

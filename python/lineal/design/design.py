@@ -33,11 +33,17 @@ class TermColumns(NamedTuple):
 
 
 class Design:
-    """Immutable. `levels` has those of each categorical variable, in order."""
+    """Immutable. `levels` has those of each categorical variable, in order.
 
-    def __init__(self, formula: Formula, levels: Mapping[str, Sequence[str]]) -> None:
+    One that `is_full` has no base levels, so it holds the columns of any model of its terms.
+    """
+
+    def __init__(
+        self, formula: Formula, levels: Mapping[str, Sequence[str]], is_full: bool = False
+    ) -> None:
         self.formula = formula
         self.levels = levels
+        self._is_full = is_full
 
     @staticmethod
     @lru_cache(maxsize=128)
@@ -61,7 +67,10 @@ class Design:
 
     def with_terms(self, terms: Sequence[Term]) -> "Design":
         """A sub-model."""
-        formula = replace(self.formula, listed=terms)
+        return self.with_formula(replace(self.formula, listed=terms))
+
+    def with_formula(self, formula: Formula) -> "Design":
+        """Another model of some of the same variables."""
         names = [variable.name for variable in formula.predictors]
         return Design(formula, {name: self.levels[name] for name in names if name in self.levels})
 
@@ -90,11 +99,11 @@ class Design:
         intercept, the first such category keeps all its levels.
         """
         contrasts: dict[Term, set[Variable]] = {}
-        needs_constant = not self.formula.intercept
+        needs_constant = not self.formula.has_constant
         for term in self.formula.terms:
             own = set()
             for variable in self._in_r_order(term):
-                if variable.name not in self.levels:
+                if variable.name not in self.levels or self._is_full:
                     continue
                 rest = set(term) - {variable}
                 if not rest or any(map(rest.issubset, contrasts)):
@@ -141,7 +150,7 @@ class Design:
         """The number of columns, without the intercept."""
         if self.is_plain:
             return self.formula.num_plain_columns or 0
-        return self.layout[-1].columns.stop
+        return self.layout[-1].columns.stop if self.layout else 0
 
     def cells(self) -> Iterator[tuple[int, Term, Parts]]:
         """Each combination of a term's levels and columns, with its position or -1."""

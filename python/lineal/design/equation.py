@@ -4,6 +4,7 @@ import math
 
 from lineal.common import Array
 from lineal.design.design import Design
+from lineal.formula import term_name
 from lineal.formula.polynomial import Polynomial
 from lineal.text import printable
 
@@ -22,7 +23,9 @@ def write_equation(design: Design, intercept: float, slopes: Array, digits: int)
             else:
                 column *= expanded[variable][part]
         total += column
-    return printable(f"{formula.response.expression.written(constants)} = {total.written(digits)}")
+    right = [total.written(digits)] if total or not formula.absorbed else []
+    right += [f"effect[{term_name(term)}]" for term in formula.absorbed]
+    return printable(f"{formula.response.expression.written(constants)} = {' + '.join(right)}")
 
 
 def digits_needed(design: Design, cancellation: float) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Totals(NamedTuple):
     rounding: float  # a bound on the norm of the rounding error in the residuals
     weight: float  # of all the rows
 
+    def r2(self) -> float:
+        """NaN if the response is constant."""
+        return 1 - (self.residual_norm / self.total_norm) ** 2 if self.total_norm else math.nan
+
     @staticmethod
     def rounding_of(predictor: LinearPredictor, moments: Moments) -> float:
         """For rows with these moments."""
@@ -31,11 +35,18 @@ class Totals(NamedTuple):
         return float(64 * EPSILON * math.sqrt(moments.weight) * largest)
 
 
+class ResidualRule(Protocol):
+    """What gives the residuals of encoded rows, as a `LinearPredictor` does."""
+
+    def residuals(self, batch: DesignBatch) -> Array:
+        """For each used row."""
+
+
 class FittedRows(NamedTuple):
     """Reads a fit's rows again, and makes sure that they are still the same."""
 
     data: ModelData
-    predictor: LinearPredictor
+    predictor: ResidualRule
     totals: Totals
 
     def in_order(self) -> "FittedRows":

@@ -30,7 +30,7 @@ class Levels(NamedTuple):
             if own and own[0] >= 0 and own == sorted(own):
                 return long._replace(seen=seen)
         # Parts that disagree on the order fall back to one that does not depend on the parts.
-        is_numeric = "text" not in (self.order, other.order) and all(map(_is_number, seen))
+        is_numeric = "text" not in (self.order, other.order) and all(map(is_number, seen))
         return Levels(seen, "number" if is_numeric else "text")
 
     def in_order(self) -> list[str]:
@@ -43,7 +43,8 @@ class Levels(NamedTuple):
         return names + [MISSING_LEVEL] * (len(names) < len(self.seen))
 
 
-def _is_number(name: str) -> bool:
+def is_number(name: str) -> bool:
+    """Whether a label can be sorted among numbers."""
     return name == MISSING_LEVEL or name.removeprefix("-").replace(".", "", 1).isdecimal()
 
 

@@ -10,7 +10,7 @@ from lineal.common import Array
 from lineal.design.assembly import plain_rows
 from lineal.design.batch import DesignBatch, Input
 from lineal.errors import DataError, Hint, check_choice, option
-from lineal.formula import Product, Variable
+from lineal.formula import Product, Variable, term_name
 from lineal.sources import Labels, Request
 from lineal.text import quote
 
@@ -72,6 +72,9 @@ def without_gaps(batch: DesignBatch, may_drop: bool) -> DesignBatch:
     for variable, value in [(batch.formula.response, [batch.response]), *batch.values.items()]:
         if not variable.is_column:
             _check_transform(batch, variable, value)
+    for term, labels in zip(batch.formula.absorbed, batch.effects):
+        if labels.has_gaps() and (is_bad := batch.spread(batch.used(labels.codes) < 0)).any():
+            _refuse(batch, f"{quote(term_name(term))} is not a number", is_bad)
     return batch
 
 

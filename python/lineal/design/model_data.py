@@ -13,10 +13,11 @@ from lineal.common import T
 from lineal.design.batch import DesignBatch, Input
 from lineal.design.dependence import Dependence
 from lineal.design.design import Design
+from lineal.design.effects import EffectLevels, combined
 from lineal.design.missing import without_gaps, without_zero_weights
 from lineal.design.roles import NO_ROLES, FoldRule, Roles
 from lineal.errors import DataError
-from lineal.formula import Formula, Product, Scope, Variable
+from lineal.formula import Formula, Product, Scope, Term, Variable
 from lineal.formula.learning import learn
 from lineal.sources import Batch, Labels, NoRows, Reading, Request, Source, check_aligned
 from lineal.sources.arrays import RESPONSE
@@ -37,6 +38,7 @@ class ModelData(NamedTuple):
     has_new_rows: bool = False  # other than those that the design's levels came from
     skips_unseen: bool = False
     dependence: Dependence | None = None  # of the fit that new rows are screened for
+    effects: EffectLevels | None = None  # the absorbed ones, once they are fitted
     witness: Witness | None = None  # holds later passes to the rows of the first
     needs_order: bool = False  # the pass goes wrong if the rows come in another order than before
     needs_start: bool = False  # it uses the rows' places in the source
@@ -65,11 +67,17 @@ class ModelData(NamedTuple):
         is_known = self.design.formula is self.formula or variable in self.design.formula.predictors
         return variable.requests(variable.name in self.design.levels if is_known else None)
 
+    def _absorbed(self) -> Sequence[Term]:
+        """The absorbed terms that a pass reads. A design with no effects leaves them out."""
+        is_needed = self.formula.absorbed and (self.design is None or self.effects is not None)
+        return self.formula.absorbed_categories if is_needed else ()
+
     def requests(self) -> list[Request]:
         """The columns that a pass reads."""
         if self.source.is_matrix:
             return []  # it has every column at hand
         wanted = [request for v in self.formula.predictors for request in self._requests_of(v)]
+        wanted += [own for term in self._absorbed() for v in term for own in v.requests(True)]
         if self.has_response:
             wanted += self.formula.response.requests(False)
         for _, given, form in self.roles.sides():
@@ -78,8 +86,9 @@ class ModelData(NamedTuple):
         return list(dict.fromkeys(wanted))
 
     def _reading(self) -> Reading:
-        levels = {}
+        levels: dict[str, Sequence[str]] = {}
         if self.has_new_rows and self.design is not None and not self.source.in_memory:
+            levels |= self.effects.column_levels if self.effects else {}
             for variable in self.design.formula.predictors:
                 name, role = variable.requests(True)[0]
                 if role == "label" and variable.name in self.design.levels:
@@ -106,23 +115,28 @@ class ModelData(NamedTuple):
         matrix = raw.matrix if formula.is_whole_matrix else None
         response: Product = ()
         values: dict[Variable, list[Product] | Labels] = {}
+        effects = []
         if matrix is None:
             with np.errstate(all="ignore"):
                 if self.has_response:
                     response = evaluate(formula.response, formula.response.requests(False))[0]
                 values = {v: evaluate(v, self._requests_of(v)) for v in formula.predictors}
+                for term in self._absorbed():
+                    effects.append(combined([evaluate(v, v.requests(True)) for v in term]))
             if formula.released_levels:
                 values = {v: formula.respelled(v, own) for v, own in values.items()}
         elif self.has_response:
             response = (raw.columns[Request(RESPONSE, "number")],)
             inputs[RESPONSE] = Input(*response)
 
-        roles: dict[str, Any] = {"keys": ()}
+        roles: dict[str, Any] = {"keys": (), "clusters": (), "effects": tuple(effects)}
         for role, given, form in self.roles.sides():
             column = raw.side_column(given, role, form)
-            roles[role] = (*roles[role], column) if role == "keys" else column
+            roles[role] = (*roles[role], column) if role in ("keys", "clusters") else column
             is_column = isinstance(given, str)
             name = str(given) if is_column else role
+            if role == "clusters" and not is_column and len(roles[role]) > 1:
+                name += f" {len(roles[role])}"
             if self.has_response or name not in inputs:  # a new row with no weight can be predicted
                 inputs[name] = Input(column, self.has_response, is_column)
         if raw.index is not None:
@@ -138,7 +152,10 @@ class ModelData(NamedTuple):
             batch = without_gaps(batch, self.drops_missing)
         if self.design is None:
             return batch
-        batch = self.design.encode(batch, self.skips_unseen)
+        if self.effects is None:
+            batch = self.design.encode(batch, self.skips_unseen)
+        else:
+            batch = self.effects.encode(batch, self.design, self.skips_unseen)
         if self.dependence is None:
             return batch
         return self.dependence.screen(batch, self.design, self.skips_unseen)
@@ -195,6 +212,13 @@ class ModelData(NamedTuple):
         if witness is not None:
             witness.compare(read, self.source, self._goes_by_order())
         self.check_sides(read.num_rows)
+
+    def shared(self, new_state: Callable[[], T]) -> Callable[[], T]:
+        """For a pass whose state is too large to make for each batch, except on Dask's workers."""
+        if self.source.is_distributed:
+            return new_state
+        state = new_state()
+        return lambda: state
 
     def collect(self, step: Callable[[DesignBatch], T]) -> list[T]:
         """One pass, with a result for each batch."""

@@ -68,17 +68,22 @@ class RowEncoder:
     def parts(self, variable: Variable, row: Row) -> list[tuple[str | int, float]]:
         """A variable's level and 1, or each of its columns' number and value."""
         if variable.name in self._categories:
-            value = row[variable.inputs[0]]
-            is_label = type(value) is str or (np.isscalar(value) and not is_missing(value))
-            if not is_label or variable.expression.input_role(True) != "label":
-                raise LookupError
-            return [(label_of(value), 1.0)]
+            return [(label_in(row, variable), 1.0)]
         if variable.is_column:
             return [(0, _finite(row[variable.name]))]
         scope = Scope(lambda name: _finite(row[name]), self._formula.constants)
         with np.errstate(all="ignore"):
             products: Any = variable.expression.columns(scope)
             return [(part, _finite(float(math.prod(p)))) for part, p in enumerate(products)]
+
+
+def label_in(row: Row, variable: Variable) -> str:
+    """A category's level. It raises LookupError unless that is plain."""
+    value = row[variable.inputs[0]]
+    is_label = type(value) is str or (np.isscalar(value) and not is_missing(value))
+    if not is_label or variable.expression.input_role(True) != "label":
+        raise LookupError
+    return label_of(value)
 
 
 def _finite(value: object) -> float:

@@ -65,12 +65,14 @@ class LinearPredictor(NamedTuple):
             is_explained = batch.gaps is None and without_gaps(batch, may_drop=True).gaps
             if not is_explained:
                 refuse_overflow(batch)
-        return values
+        return values if batch.offsets is None else values + batch.used(batch.offsets)
 
     def residuals(self, batch: DesignBatch) -> Array:
         """For each used row."""
         values, is_finite = self.project_residuals(batch.rows)
-        return values if is_finite else refuse_overflow(batch)
+        if not is_finite:
+            refuse_overflow(batch)
+        return values if batch.offsets is None else values - batch.used(batch.offsets)
 
     def errors(self, batch: DesignBatch, on_original_scale: bool = False) -> ErrorSums:
         """The sums that score the predictions for the used rows."""

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Side
-from lineal.errors import check_whole
-from lineal.sources import Batch, Labels, Role, common_index, read_column
+from lineal.common import Array, Frame, Side
+from lineal.errors import bad_argument, check_whole
+from lineal.formula.limits import MAX_WAYS
+from lineal.sources import Batch, Labels, Role, Source, common_index, is_table, read_column
 from lineal.sources.alignment import check_labels
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Clusters: TypeAlias = "Side | Frame | Sequence[Side]"  # one way, or several
 
 
 class Dealing(NamedTuple):
@@ -59,7 +63,7 @@ class Roles(NamedTuple):
 
     weights: str | Array | None = None
     counts: str | Array | None = None
-    clusters: str | Labels | None = None
+    clusters: tuple[str | Labels, ...] = ()  # one for each way
     folds: str | Labels | FoldRule | None = None
     keys: tuple[str, ...] = ()  # of the groups that are fitted apart
     indexes: tuple[tuple[str, pd.Index], ...] = ()  # the row labels that pandas values came with
@@ -72,6 +76,18 @@ class Roles(NamedTuple):
                 is_named = isinstance(side, str | Dealing)
                 value: Any = side if is_named else read_column(side, role, _form(role))
                 roles = roles._replace(**{role: value}).with_labels_of(role, side)
+        return roles
+
+    def with_clusters(self, given: Clusters, source: Source) -> Roles:
+        """From what a user passed for one way or several."""
+        roles, ways = self, _ways(given, source)
+        if not 1 <= len(ways) <= MAX_WAYS:
+            raise bad_argument("cluster", f"from 1 to {MAX_WAYS} columns", len(ways))
+        for way in ways:
+            value = way if isinstance(way, str) else read_column(way, "clusters", "label")
+            roles = roles._replace(clusters=(*roles.clusters, value)).with_labels_of(
+                "clusters", way
+            )
         return roles
 
     def with_labels_of(self, name: str, values: object) -> Roles:
@@ -104,6 +120,8 @@ class Roles(NamedTuple):
         for role, side in zip(self._fields, self):
             if side is not None and not isinstance(side, tuple):
                 sides.append((role, side, _form(role)))
+        for way in self.clusters:
+            sides.append(("clusters", way, "label"))
         for key in self.keys:
             sides.append(("keys", key, "label"))
         return sides
@@ -119,6 +137,20 @@ NO_ROLES = Roles()
 
 def _form(role: str) -> Role:
     return "number" if role in ("weights", "counts") else "label"
+
+
+def _ways(given: Any, source: Source) -> list[Any]:
+    """A list of texts may be the names of columns, or one label for each row."""
+    if is_table(given) and not isinstance(given, Mapping):
+        return [given[name] for name in getattr(given, "column_names", None) or given.columns]
+    if not isinstance(given, list | tuple):
+        return [given]
+    if all(isinstance(own, str) for own in given):
+        is_short = len(set(given)) == len(given) <= 2 * MAX_WAYS and not source.is_matrix
+        are_names = is_short and (len(given) <= 2 or any(map(source.find, given)))
+        return list(given) if are_names else [given]
+    are_columns = len(given) <= MAX_WAYS and any(np.ndim(own) == 1 for own in given)
+    return list(given) if are_columns else [given]
 
 
 def choose_folds(folds: int | Side, seed: int) -> Side | Dealing:

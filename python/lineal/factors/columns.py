@@ -12,15 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineal import _core
-from lineal.common import lazy
+from lineal.common import Array, lazy
 from lineal.design import Design, DesignBatch
 from lineal.design.assembly import Placement, assemble, assemble_plain, cell_codes
+from lineal.design.indexes import LevelIndex
 from lineal.design.levels import Levels, check_width
 from lineal.errors import DataError
 from lineal.formula import Key, Term, key_of
+from lineal.formula.limits import MAX_LEVEL_MEANS
 from lineal.sources import Labels
 from lineal.sources.text.tables import TextColumn
 from lineal.text import quote
+
+ABSORBED = "\0absorbed"  # stands for the name of a category, where that is an absorbed effect
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,26 @@ class FactorColumns:
     @lazy
     def number_of(self) -> dict[Key, int]:
         """The number by which `Factor.select` knows each column and level."""
-        level_keys = [((self.widest or "", label),) for label in self.widest_levels]
+        labels = () if self.widest == ABSORBED else self.widest_levels
+        level_keys = [((self.widest or "", label),) for label in labels]
         return dict(zip([*self.keys, *level_keys], itertools.count()))
+
+    @lazy
+    def column_of(self) -> dict[Key, int]:
+        """The same for the columns alone."""
+        return dict(zip(self.keys, itertools.count()))
+
+    def require_narrow(self) -> None:
+        """Refuse more columns than a model can have that makes one of each level."""
+        if self.widest not in (None, ABSORBED):
+            _check_width(len(self.keys) - 1 + len(self.widest_levels), self.levels)
+
+    def level_places(self, target: "FactorColumns") -> Array:
+        """Where the factor's levels are among those of `target`, which has them all."""
+        labels, wanted = self.widest_levels, target.widest_levels
+        if labels == wanted[: len(labels)]:
+            return np.arange(len(labels))
+        return LevelIndex(wanted).find(labels)
 
     @lazy
     def text_categories_of_values(self) -> list[str]:
@@ -69,10 +91,12 @@ class FactorColumns:
         if self == other:
             return self
         levels = {name: own.union(other.levels[name]) for name, own in self.levels.items()}
-        _check_width(len(self.number_of.keys() | other.number_of.keys()) - 1, levels)
         if self.widest != other.widest:
-            return FactorColumns(list(self.number_of | other.number_of), levels)
-        return FactorColumns(list(dict.fromkeys([*self.keys, *other.keys])), levels, self.widest)
+            columns = FactorColumns(list(self.number_of | other.number_of), levels)
+        else:
+            columns = FactorColumns(list(self.column_of | other.column_of), levels, self.widest)
+        _check_size(len(columns.keys) - 1, levels, columns.widest)
+        return columns
 
     def moved(self, factors: _core.Factors, target: "FactorColumns") -> _core.Factors:
         """Factors with these columns, in those of `target`, which holds them all."""
@@ -82,14 +106,26 @@ class FactorColumns:
             factors = factors.select(range(len(keys)), 0)
         if keys == target.keys and labels == target.widest_levels:
             return factors
-        width, places = len(target.keys), [target.number_of[key] for key in keys]
-        levels = [target.number_of[(self.widest or "", label),] - width for label in labels]
-        return factors.spread(places, width, levels or [0], len(target.widest_levels) or 1)
+        width, places = len(target.keys), [target.column_of[key] for key in keys]
+        levels = self.level_places(target).tolist() if labels else [0]
+        return factors.spread(places, width, levels, len(target.widest_levels) or 1)
 
 
 def _check_width(width: int, levels: Mapping[str, Levels]) -> None:
     # Each category has a base level here that the model will not have.
     check_width(width, {name: own.seen for name, own in levels.items()}, spare=len(levels))
+
+
+def _check_size(width: int, levels: Mapping[str, Levels], widest: str | None) -> None:
+    """`width` is without the widest category, whose levels each keep a mean of every column."""
+    _check_width(width, {name: own for name, own in levels.items() if name != widest})
+    if widest is not None and (count := len(levels[widest].seen)) * width > MAX_LEVEL_MEANS:
+        called = "the absorbed effect" if widest == ABSORBED else quote(widest)
+        raise DataError(
+            f"{called} has at least {count:,} levels, beside {width:,} other columns, and the "
+            f"limit on their product is {MAX_LEVEL_MEANS:,}. Absorb the other categories too, as "
+            "in 'y ~ x | a + b'"
+        )
 
 
 def levels_met(batch: DesignBatch) -> tuple[dict[str, Labels], dict[str, Levels]]:
@@ -117,10 +153,12 @@ def lay_out(
         check_width(len(terms), {})
         return FactorColumns(formula.numeric_keys, {}), assemble_plain(batch)
     mains = [term[0].name for term in terms if len(term) == 1 and term[0].name in levels]
-    widest, num_levels = None, 0
-    if has_widest and mains:
+    widest = None
+    if has_widest and batch.effects and batch.num_used():
+        widest, labels[ABSORBED] = ABSORBED, batch.effects[0].compact(batch.kept)
+        levels[ABSORBED] = Levels(tuple(labels[ABSORBED].names), "number")
+    elif has_widest and mains:
         widest = max(mains, key=lambda name: (name == preferred, len(levels[name].seen)))
-        num_levels = len(levels[widest].seen)
 
     keys: list[Key] = []
     placements = []
@@ -129,12 +167,12 @@ def lay_out(
             # The least that the term will add is checked first, since listing its cells is slow.
             sizes = [len(levels[v.name].seen) - 1 for v in term if v.name in levels]
             sizes += [len(v.part_names) for v in term if v.name not in levels]
-            _check_width(len(keys) + num_levels + math.prod(max(size, 1) for size in sizes), levels)
+            _check_size(len(keys) + math.prod(max(size, 1) for size in sizes), levels, widest)
             placements.append(_place(batch, term, labels, keys))
-    _check_width(len(keys) + num_levels, levels)
+    _check_size(len(keys), levels, widest)
     rows = assemble(batch, placements, len(keys))
     if widest is not None:
-        rows = rows.with_levels(labels[widest].codes, num_levels)
+        rows = rows.with_levels(labels[widest].codes, len(levels[widest].seen))
     return FactorColumns([*keys, key_of((formula.response,), [0])], levels, widest), rows
 
 

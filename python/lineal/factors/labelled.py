@@ -10,9 +10,9 @@ from lineal import _core
 from lineal.common import Array, State, lazy
 from lineal.design import Design, DesignBatch, RowCounts, refuse_overflow
 from lineal.design.levels import Levels, fold_order
-from lineal.factors.columns import FactorColumns, lay_out
+from lineal.factors.columns import ABSORBED, FactorColumns, lay_out
 from lineal.factors.forgetting import Remembered
-from lineal.formula import Formula
+from lineal.formula import Formula, Key
 
 _NOTHING = Remembered()
 Groups = tuple[Array, Sequence[Hashable]]  # each raw row's group, and the groups' labels
@@ -32,6 +32,7 @@ class LabelledFactor:
     half_life: float | None = None  # in offered rows
     remembered: Remembered = _NOTHING  # under that half-life
     batch: DesignBatch | None = None  # the rows themselves, while they are all of one batch
+    level_counts: Array | None = None  # the rows in each level of an absorbed effect
 
     @classmethod
     def of(
@@ -57,7 +58,11 @@ class LabelledFactor:
         if not factors.is_finite():
             refuse_overflow(batch)
         counts, offered = batch.row_counts(), batch.raw.count
-        return cls(batch.formula, factors, columns, labels, counts, offered, batch.threads)
+        factor = cls(batch.formula, factors, columns, labels, counts, offered, batch.threads)
+        if columns.widest == ABSORBED:
+            codes = batch.used(batch.effects[0].compact(batch.kept).codes)
+            factor.level_counts = np.bincount(codes, batch.used(batch.counts)).astype(float)
+        return factor
 
     def merge(self, newer: "LabelledFactor") -> "LabelledFactor":
         """Of these rows and then those."""
@@ -74,7 +79,13 @@ class LabelledFactor:
         counts, offered = self.counts.merge(newer.counts), self.num_offered + newer.num_offered
         parts = self.formula, factors, columns, groups, counts, offered
         remembered = self.remembered.merge(newer.remembered, scale)
-        return LabelledFactor(*parts, self.threads, self.half_life, remembered)
+        factor = LabelledFactor(*parts, self.threads, self.half_life, remembered)
+        if columns.widest == ABSORBED:
+            factor.level_counts = np.zeros(len(columns.widest_levels))
+            for part in (self, newer):
+                if part.level_counts is not None:
+                    factor.level_counts[part.columns.level_places(columns)] += part.level_counts
+        return factor
 
     def _moved(self, columns: FactorColumns, groups: list[Hashable] | None) -> _core.Factors:
         if not self.counts.n:
@@ -102,6 +113,10 @@ class LabelledFactor:
         design = design or self.design
         is_whole = design.keys is self.columns.keys
         return self.select_columns(None if is_whole else self.columns.numbers_for(design))
+
+    def select_keys(self, keys: Sequence[Key]) -> _core.Factor:
+        """The same, for any columns. A cell with no rows is a zero column."""
+        return self.select_columns([self.columns.number_of.get(key, -1) for key in keys])
 
     def select_columns(self, numbers: Sequence[int] | None) -> _core.Factor:
         """The same, for columns by their numbers. None is all of them."""
@@ -142,6 +157,7 @@ class LabelledFactor:
             "dropped": dict(self.counts.dropped),
             "n_dropped": self.counts.n_dropped,
             "remembered": list(self.remembered),
+            "level_counts": self.level_counts,
         }
 
     @classmethod
@@ -162,7 +178,8 @@ class LabelledFactor:
         if half_life and offered and "remembered" not in state:
             weight = sum(float(factor.weights[0]) for factor in factors)
             remembered = Remembered.inferred(n, offered, weight, half_life)
-        return cls(formula, factors, columns, groups, counts, offered, 0, half_life, remembered)
+        parts = formula, factors, columns, groups, counts, offered, 0, half_life, remembered
+        return cls(*parts, level_counts=state.get("level_counts"))
 
 
 def factor_state(factor: _core.Factor) -> State:

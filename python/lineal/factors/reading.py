@@ -25,8 +25,12 @@ def factor_rows(
     householder: bool = False,
     half_life: float | None = None,
     batches: Iterable[DesignBatch] | None = None,
+    allows_wide: bool = False,
 ) -> LabelledFactor:
-    """Read the rows once, or go on with their `batches`. With folds, each has a factor."""
+    """Read the rows once, or go on with their `batches`. With folds, each has a factor.
+
+    With `allows_wide`, the widest category does not count towards the limit on columns.
+    """
     check_width(data.formula.count_columns({}), {})
     is_local, folds = not data.source.is_distributed, data.roles.folds
     max_width = folds.max_width if isinstance(folds, Dealing) else np.inf
@@ -49,23 +53,36 @@ def factor_rows(
         widest = factor.columns.widest if widest is None else widest
         factor.half_life, factor.remembered = half_life, remembered
         factor.batch = batch if is_local and batch.raw.start == 0 else None
-        return factor
+        return factor if allows_wide else _narrow(factor)
 
+    merge = LabelledFactor.merge if allows_wide else _merge_narrow
     if batches is None:
-        return data.reduce(step, LabelledFactor.merge)
-    return merge_all(LabelledFactor.merge, (step(batch) for batch in batches))
+        return data.reduce(step, merge)
+    return merge_all(merge, (step(batch) for batch in batches))
+
+
+def _narrow(factor: LabelledFactor) -> LabelledFactor:
+    factor.columns.require_narrow()
+    return factor
+
+
+def _merge_narrow(older: LabelledFactor, newer: LabelledFactor) -> LabelledFactor:
+    return _narrow(older.merge(newer))
 
 
 def read_factor(
-    data: ModelData, householder: bool = False, batches: Iterable[DesignBatch] | None = None
+    data: ModelData,
+    householder: bool = False,
+    batches: Iterable[DesignBatch] | None = None,
+    allows_wide: bool = False,
 ) -> LabelledFactor:
     """The factor of a model's rows or of an accumulator. There must be some rows."""
     if isinstance(data.source, FactorSource):
         factor = replace(data.source.factor, formula=data.formula, threads=data.threads)
     else:
-        factor = factor_rows(data, householder, batches=batches)
+        factor = factor_rows(data, householder, batches=batches, allows_wide=allows_wide)
     factor.counts.require_some()
-    return factor
+    return factor if allows_wide else _narrow(factor)
 
 
 def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
@@ -75,9 +92,9 @@ def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
 
     def step(batch: DesignBatch) -> LabelledFactor:
         batches.append(batch)
-        return LabelledFactor.of(batch)
+        return _narrow(LabelledFactor.of(batch))
 
     # Merging as they come refuses too many levels before all the rows are held.
-    factor = merge_all(LabelledFactor.merge, (step(batch) for batch in data.batches()))
+    factor = merge_all(_merge_narrow, (step(batch) for batch in data.batches()))
     factor.counts.require_some()
     return factor, [factor.design.encode(batch) for batch in batches]

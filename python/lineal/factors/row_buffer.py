@@ -1,9 +1,13 @@
 """Adds single rows to a factor in under a microsecond, with no batch around them."""
 
+import itertools
 from dataclasses import replace
+
+import numpy as np
 
 from lineal import _core
 from lineal.design import RowCounts
+from lineal.design.effects import effect_label
 from lineal.design.one_row import RowEncoder, name_row
 from lineal.factors.forgetting import Remembered
 from lineal.factors.labelled import LabelledFactor
@@ -20,6 +24,8 @@ class RowBuffer:
         is_plain = formula.num_plain_columns is not None and formula.response.is_column
         self._inputs_of = self._encoder.inputs_of if is_plain and not levels else None
         self._factor, self.count = like.factors[0], like.num_offered
+        labels = like.columns.widest_levels if formula.absorbed else ()
+        self._level_of = dict(zip(labels, itertools.count()))
         if not keeps_rows:
             self.clear()
 
@@ -56,6 +62,8 @@ class RowBuffer:
                 values[number] = value
             else:
                 level = number - len(columns.keys)
+        for term in formula.absorbed_categories:
+            level = self._level_of[effect_label(named, term)]
         [(_, target)] = self._encoder.parts(formula.response, named)
         return values, target, level
 
@@ -63,6 +71,8 @@ class RowBuffer:
         """A copy of the rows so far."""
         factors, counts = _core.Factors([self._factor]), RowCounts(self.count)
         factor = replace(self._like, factors=factors, counts=counts, num_offered=self.count)
+        if factor.formula.absorbed:  # each of these rows has weight 1
+            factor.level_counts = np.array(self._factor.weights)
         if factor.half_life:
             factor.remembered = Remembered.of_run(self.count, factor.half_life)
         return factor

@@ -2,10 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from lineal.text import quote
 Term: TypeAlias = tuple[Variable, ...]
 # Names one column whatever the model around it: each variable's level, or its column number.
 Key: TypeAlias = tuple[tuple[str, str | int], ...]
+_PARTS = "absorbed", "instrumented", "instruments"  # those that follow a bar
 
 
 def term_name(term: Term) -> str:
@@ -48,6 +49,10 @@ class Formula:
     order: Sequence[str] = ()  # variables by first mention, which orders an interaction's columns
     matrix_width: int | None = None  # where the predictors came as a matrix
     released_levels: Mapping[str, ReleasedLevels] = field(default_factory=dict)  # by variable
+    absorbed: Sequence[Term] = ()  # each has an effect for every combination of its values
+    instrumented: Sequence[Term] = ()  # these are among the terms
+    instruments: Sequence[Term] = ()  # and these are not
+    unnamed: Collection[str] = ()  # the columns that came in through `.` alone
 
     @lazy
     def is_whole_matrix(self) -> bool:
@@ -69,7 +74,27 @@ class Formula:
     @lazy
     def inputs(self) -> list[str]:
         """The columns that a prediction needs."""
-        return list(dict.fromkeys(name for v in self.predictors for name in v.inputs))
+        variables = itertools.chain(self.predictors, *self.absorbed)
+        return list(dict.fromkeys(name for v in variables for name in v.inputs))
+
+    @lazy
+    def absorbed_categories(self) -> list[Term]:
+        """The absorbed terms, with each variable as a category."""
+        return [tuple(variable.as_category() for variable in term) for term in self.absorbed]
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether it has an intercept, or effects that hold one."""
+        return self.intercept or bool(self.absorbed)
+
+    @lazy
+    def exogenous(self) -> list[Term]:
+        """The terms that are not instrumented."""
+        return [term for term in self.terms if term not in self.instrumented]
+
+    def with_plain_terms(self, terms: Sequence[Term]) -> "Formula":
+        """With these terms, none of which is instrumented."""
+        return replace(self, listed=terms, instrumented=(), instruments=())
 
     @lazy
     def num_plain_columns(self) -> int | None:
@@ -77,7 +102,7 @@ class Formula:
         if self.listed is None:
             return self.matrix_width
         is_plain = all(len(term) == 1 and term[0].is_column for term in self.terms)
-        return len(self.terms) if is_plain else None
+        return len(self.terms) if is_plain and not self.absorbed else None
 
     def count_columns(self, num_levels: Mapping[str, int]) -> int:
         """With so many levels in each category, base levels included."""
@@ -94,7 +119,9 @@ class Formula:
     @lazy
     def learners(self) -> list[Expression]:
         """The calls that need constants from the data, inner ones first."""
-        variables = [self.response, *itertools.chain.from_iterable(self.listed or ())]
+        variables = itertools.chain(
+            [self.response], *self.listed or (), *self.absorbed, *self.instruments
+        )
         parts = (part for variable in variables for part in variable.expression.walk())
         return list(dict.fromkeys(part for part in parts if part.learns))
 
@@ -126,15 +153,21 @@ class Formula:
     @lazy
     def text(self) -> str:
         """With every term written out."""
-        terms = [":".join(map(_written, term)) for term in self.terms]
-        right = terms if self.intercept else ["0", *terms]
-        return f"{_written(self.response)} ~ {' + '.join(right) or '1'}"
+        parts = [_sum(self.exogenous) or "1"]
+        if not self.has_constant:
+            parts = [f"0 + {parts[0]}" if self.exogenous else "0"]
+        if self.absorbed:
+            parts.append(_sum(self.absorbed))
+        if self.instrumented:
+            parts.append(f"{_sum(self.instrumented)} ~ {_sum(self.instruments)}")
+        return f"{_written(self.response)} ~ {' | '.join(parts)}"
 
     def state(self) -> State:
         """What is saved."""
-        return {
+        parts = {name: _sources(getattr(self, name)) for name in _PARTS if getattr(self, name)}
+        return parts | {
             "response": self.response.source,
-            "terms": self.listed and [[v.source for v in term] for term in self.listed],
+            "terms": self.listed and _sources(self.listed),
             "intercept": self.intercept,
             "order": list(self.order),
             "matrix_width": self.matrix_width,
@@ -146,9 +179,11 @@ class Formula:
     def from_state(cls, state: State, levels: Mapping[str, Sequence[str]]) -> "Formula":
         """The reverse of `state`. `levels` are those that were saved beside it."""
         response, terms = Variable.from_source(state["response"]), state["terms"]
-        terms = terms and [tuple(map(Variable.from_source, term)) for term in terms]
+        terms = terms and _from_sources(terms)
         intercept = bool(state["intercept"])
         formula = cls(response, terms, intercept, {}, state["order"], state["matrix_width"])
+        parts: dict[str, Any] = {name: _from_sources(state.get(name, ())) for name in _PARTS}
+        formula = replace(formula, **parts)
         constants = [list(map(float, values)) for values in state["constants"]]
         learned = dict(zip(formula.learners, constants, strict=True))
         released = state.get("released_levels", levels)
@@ -162,6 +197,18 @@ class Formula:
 
 def _written(variable: Variable) -> str:
     return spelled(variable.name) if variable.is_column else variable.name
+
+
+def _sum(terms: Sequence[Term]) -> str:
+    return " + ".join(":".join(map(_written, term)) for term in terms)
+
+
+def _sources(terms: Sequence[Term]) -> list[list[str]]:
+    return [[variable.source for variable in term] for term in terms]
+
+
+def _from_sources(terms: Sequence[Sequence[str]]) -> list[Term]:
+    return [tuple(map(Variable.from_source, term)) for term in terms]
 
 
 def polynomial_terms(variables: Sequence[Variable], degree: int) -> list[Term]:

@@ -18,14 +18,18 @@ _TOKEN = re.compile(
     rf"""\s*(?: (?P<name> {_BARE_NAME} | `[^`]*` )
     | (?P<number> (?:{_DIGITS}\.?[0-9]* | \.[0-9]+) (?:[eE][-+]?[0-9]+)? (?![\w.]) )
     | (?P<text> '[^']*' | "[^"]*" )
-    | (?P<sign> \*\* | [<>=!]= | [-+*/%^:~().,=<>] )
+    | (?P<sign> \*\* | [<>=!]= | [-+*/%^:~|().,=<>] )
     | (?P<other> \S ) )""",
     re.VERBOSE,
 )
 _TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
+_NO_LOGIC = (
+    "a term has no & or |. Write I((a > 0) * (b > 2)) for a condition, and y ~ x | g, with no "
+    "brackets, to absorb g"
+)
 
 # From the loosest to the tightest, as in R. A sign binds between ":" and "**".
-_LEVELS = (("~",), ("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/", "%"), (":",))
+_LEVELS = (("~",), ("|",), ("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/", "%"), (":",))
 _SIGN_LEVEL, _POWER_LEVEL = len(_LEVELS), len(_LEVELS) + 1
 _LEVEL_OF = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs}
 _LEVEL_OF["**"] = _POWER_LEVEL
@@ -117,6 +121,8 @@ class _Parser:
             return self._signed_power()
         first, rest = self._chain(level + 1), []
         while sign := self._accept(*_LEVELS[level]):
+            if sign == "|" and self._depth:
+                raise FormulaError(_NO_LOGIC)
             rest.append((sign, self._chain(level + 1)))
         return Chain(first, rest) if rest else first
 
@@ -170,8 +176,8 @@ def _tokenize(text: str) -> list[_Token]:
     tokens = []
     for match in _TOKEN.finditer(text.rstrip()):
         kind = str(match.lastgroup)
-        if kind == "other" and match[kind] in "&|":
-            raise FormulaError("a formula has no & or |. Write C(g) or I((a > 0) * (b > 2))")
+        if kind == "other" and match[kind] == "&":
+            raise FormulaError(_NO_LOGIC)
         if kind == "other":
             raise FormulaError(
                 f"cannot read the formula at {quote(text[match.start(kind) :])}. Put an unusual "

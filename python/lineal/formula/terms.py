@@ -1,7 +1,8 @@
 """The algebra of `+ - * : / **`, which turns a formula's syntax into the terms of R's `terms()`."""
 
+import itertools
 from functools import lru_cache
-from typing import NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from lineal.errors import FormulaError
 from lineal.formula.formula import Formula, Term, term_name
@@ -17,19 +18,43 @@ _MAX_PRODUCTS = 200_000  # formed on the way, which bounds the time that a formu
 _Terms: TypeAlias = dict[frozenset[Variable], Term]
 
 
+class _Parts(NamedTuple):
+    """Of `response ~ right | absorbed | instrumented ~ instruments`."""
+
+    response: Variable
+    right: Syntax
+    operands: list[Syntax]  # of `right`
+    absorbed: list[Term]
+    instrumented: Syntax | None
+    instruments: Syntax | None
+
+
 def parse_formula(text: str, source: Source) -> Formula:
     """The formula that `text` means for the columns of `source`."""
-    response, _, operands = _sides(text)
+    parts = _parts(text)
     for name in _removed_inputs(text):
         if source.find(name) is None and source.names():
             raise MissingColumn(name, source.names())
-    if not any(isinstance(operand, Dot) for operand in operands):
+    if not any(isinstance(operand, Dot) for operand in parts.operands):
         return _expand(text, ())
-    taken = {source.find(name) for name in response.inputs}
+    named = [parts.response, *itertools.chain.from_iterable(parts.absorbed)]
+    for side in (parts.instrumented, parts.instruments):
+        named += [] if side is None else _variables(_operands(side))
+    taken = {source.find(name) for variable in named for name in variable.inputs}
     # A column that the formula spells in another letter case must not enter twice.
-    spelling = {source.find(part.name): part.name for part in operands if isinstance(part, Name)}
+    spelling = {source.find(own.name): own.name for own in parts.operands if isinstance(own, Name)}
     others = [spelling.get(name, name) for name in source.names() if name not in taken]
     return _expand(text, tuple(others))
+
+
+def outline(text: str) -> tuple[int, bool]:
+    """How many effects a formula absorbs, and whether it has instruments."""
+    parts = _parts(text)
+    return len(parts.absorbed), parts.instruments is not None
+
+
+def _variables(operands: list[Syntax]) -> list[Variable]:
+    return [Variable.from_syntax(own) for own in operands if isinstance(own, Name | Call)]
 
 
 def _operands(tree: Syntax) -> list[Syntax]:
@@ -54,35 +79,95 @@ def _removed(tree: Syntax) -> list[Syntax]:
 @lru_cache(maxsize=128)
 def _removed_inputs(text: str) -> list[str]:
     """No pass reads these columns, so none would find that one is misspelt."""
-    variables = [part for part in _removed(_sides(text)[1]) if isinstance(part, Name | Call)]
-    return [name for part in variables for name in Variable.from_syntax(part).inputs]
+    variables = _variables(_removed(_parts(text).right))
+    return [name for variable in variables for name in variable.inputs]
 
 
 @lru_cache(maxsize=128)
-def _sides(text: str) -> tuple[Variable, Syntax, list[Syntax]]:
+def _parts(text: str) -> _Parts:
+    instrumented: Syntax | None = None
+    instruments: Syntax | None = None
     match parse(text) if "~" in text.strip()[1:-1] else None:
-        case Chain(Name() | Call() as left, [("~", right)]):
-            response = Variable.from_syntax(left)
-        case Chain(_, [("~", _)]):
-            raise FormulaError(
-                f"the left side of {quote(text)} must be one column or function. Put arithmetic "
-                "in I(), and a name with spaces or signs in backticks"
-            )
+        case Chain(left, [("~", right)]):
+            sections = _between_bars(right)
+        case Chain(left, [("~", Chain(_, [("|", _), *_]) as right), ("~", last)]):
+            *sections, instrumented = _between_bars(right)
+            instruments = last
         case _:
             raise FormulaError(f"a formula looks like 'y ~ a + b', with one '~'; got {quote(text)}")
+    if len(sections) > 2 or (instruments is not None and len(_between_bars(instruments)) > 1):
+        raise FormulaError(
+            f"the parts of {quote(text)} are out of order. Write 'y ~ x | firm + year', or with "
+            "instruments 'y ~ x | firm + year | price ~ tax'"
+        )
+    if not isinstance(left, Name | Call):
+        raise FormulaError(
+            f"the left side of {quote(text)} must be one column or function. Put arithmetic "
+            "in I(), and a name with spaces or signs in backticks"
+        )
+    response = Variable.from_syntax(left)
     if not response.expression.is_single_number:
         raise FormulaError(f"the response must be a column of numbers; got {quote(response.name)}")
-    return response, right, _operands(right)
+    if any(
+        Dot() in _operands(own)
+        for own in [*sections[1:], instrumented, instruments]
+        if own is not None
+    ):
+        raise FormulaError(f"after a bar in {quote(text)}, name each column in place of `.`")
+    absorbed = _absorbed(text, sections[1]) if len(sections) > 1 else []
+    return _Parts(
+        response, sections[0], _operands(sections[0]), absorbed, instrumented, instruments
+    )
+
+
+def _between_bars(tree: Syntax) -> list[Syntax]:
+    if isinstance(tree, Chain) and tree.rest[0][0] == "|":
+        return [tree.first, *(section for _, section in tree.rest)]
+    return [tree]
+
+
+def _absorbed(text: str, tree: Syntax) -> list[Term]:
+    if "**" in unparse(tree) and not any(
+        isinstance(own, Literal | Call) for own in _operands(tree)
+    ):
+        raise FormulaError(f"for an effect per combination in {quote(text)}, write a:b, not a^b")
+    return list(_Algebra(text, ()).terms(tree).values())
 
 
 @lru_cache(maxsize=128)
 def _expand(text: str, dot_names: tuple[str, ...]) -> Formula:
-    response, right, _ = _sides(text)
-    algebra = _Algebra(text, dot_names)
-    terms = sorted(algebra.terms(right).values(), key=len)  # main effects, then pairs, and so on
-    if (response,) in terms:
+    parts, algebra = _parts(text), _Algebra(text, dot_names)
+    terms, intercept = algebra.terms(parts.right), algebra.intercept and not parts.absorbed
+    instrumented, instruments = (
+        {} if side is None else algebra.terms(side)
+        for side in (parts.instrumented, parts.instruments)
+    )
+    if parts.instrumented is not None and not (instrumented and instruments):
+        raise FormulaError(f"{quote(text)} needs a term on each side of its second '~'")
+    for one, other in itertools.combinations([terms, instrumented, instruments], 2):
+        if shared := [term_name(term) for key, term in one.items() if key in other]:
+            raise FormulaError(
+                f"{quote(shared[0])} is in two parts of {quote(text)}. A term is exogenous, or "
+                "instrumented, or an instrument; exogenous ones serve as instruments already"
+            )
+    response = parts.response
+    if (response,) in [*(terms | instrumented | instruments).values(), *parts.absorbed]:
         raise FormulaError(f"the response {quote(response.name)} is also among the predictors")
-    return Formula(response, terms, algebra.intercept, order=list(algebra.mentioned))
+    return Formula(
+        response,
+        _by_order(instrumented | terms),
+        intercept,
+        order=list(algebra.mentioned),
+        absorbed=parts.absorbed,
+        instrumented=_by_order(instrumented),
+        instruments=_by_order(instruments),
+        unnamed=set(dot_names) - {own.name for own in parts.operands if isinstance(own, Name)},
+    )
+
+
+def _by_order(terms: _Terms) -> list[Term]:
+    """Main effects, then pairs, and so on."""
+    return sorted(terms.values(), key=len)
 
 
 class _Algebra:

@@ -7,6 +7,7 @@ from lineal.errors import FormulaError
 from lineal.formula.functions import arithmetic
 from lineal.formula.functions.arithmetic import Arithmetic, Column, Constant, Negation
 from lineal.formula.functions.base import FUNCTIONS, Expression, OptionValue
+from lineal.formula.functions.categories import Category
 from lineal.formula.limits import MAX_DEPTH
 from lineal.formula.parser import Call, Chain, Literal, Name, Signed, Syntax, parse, unparse
 from lineal.sources.batch import Request
@@ -44,6 +45,14 @@ class Variable:
     def from_source(cls, text: str) -> "Variable":
         """From `source`. A column's name may hold any character, backticks too."""
         return cls.column(text[1:-1]) if text[0] == "`" else cls.from_syntax(parse(text))
+
+    def as_category(self) -> "Variable":
+        """With its distinct values as levels."""
+        if isinstance(self.expression, Category):
+            return self
+        if not self.expression.is_single_number:
+            raise FormulaError(f"{quote(self.name)} has several columns, so it cannot be absorbed")
+        return Variable(self.name, Category((self.expression,), None, False), self.source)
 
     @lazy
     def is_column(self) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array
 from lineal.design import DesignBatch, FittedRows, Totals
+from lineal.design.indexes import LevelIndex
 from lineal.inference.bread import Bread
 from lineal.threads import interruptibly
 
@@ -30,7 +31,9 @@ def lone_rows(bread: Bread, totals: Totals, batch: DesignBatch, residuals: Array
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
-def lone_clusters(bread: Bread, rows: FittedRows, labels: list[str], meat: Array) -> Array:
+def lone_clusters(
+    bread: Bread, rows: FittedRows, way: int, labels: LevelIndex, meat: Array
+) -> Array:
     """An orthonormal basis of the directions that each live in one cluster.
 
     Their scores are zero, but with few clusters so are those of others. So each cluster gets a
@@ -46,12 +49,11 @@ def lone_clusters(bread: Bread, rows: FittedRows, labels: list[str], meat: Array
     # The jitter keeps one cluster's number from being the mean of others'.
     random, count = np.random.default_rng(0), len(labels)
     marks = (random.permutation(count) + random.uniform(0, 0.5, count)) / count
-    mark_of, within = dict(zip(labels, marks)), Bread(bread.centre, bread.whitener @ silent)
+    within = Bread(bread.centre, bread.whitener @ silent)
 
     def moments(batch: DesignBatch, _: Array) -> Array:
-        assert batch.clusters is not None
-        own = np.array([mark_of.get(label, 0) for label in batch.clusters.names])
-        own, weights = own[batch.used(batch.clusters.codes)], batch.total_weights()
+        clusters, weights = batch.clusters[way], batch.total_weights()
+        own = marks[labels.find(clusters.names)][batch.used(clusters.codes)]
         return np.array([within.scatter(batch.rows, np.sqrt(weights * own**k)) for k in range(3)])
 
     identity, first, second = rows.reduce(moments, operator.add)

@@ -7,7 +7,7 @@ and large enough to matter.
 import html
 import math
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from lineal.inference import advice
 from lineal.inference.anova import vif
 from lineal.inference.distributions import chi_squared_p, f_p, t_p
 from lineal.inference.estimate import Estimate
+from lineal.inference.instruments import InstrumentTest
 from lineal.inference.residual_sums import ResidualSums, residual_sums, white_width
 from lineal.inference.shapiro import SHAPIRO_MAX_ROWS, shapiro_wilk
 from lineal.text import align, number, p_value, printable, quote, quote_all
@@ -32,6 +33,7 @@ MIN_EXPLAINED = 0.005  # of the residuals' or their squares' variation
 MIN_CORRELATION = 0.05
 MIN_SKEWNESS, MIN_KURTOSIS = 0.25, 0.5
 MAX_VIF = 10
+MIN_FIRST_STAGE_F = 10
 ROWS_PER_PREDICTOR = 20
 
 
@@ -275,7 +277,7 @@ def _collinearity(estimate: Estimate) -> Check:
 
 
 def _sample_size(estimate: Estimate, n: int) -> Check:
-    per_predictor = n / max(1, len(estimate.solution.kept()))
+    per_predictor = (n - estimate.num_absorbed) / max(1, len(estimate.solution.kept()))
     ok = per_predictor >= ROWS_PER_PREDICTOR
     rule = f"The rule of thumb is {ROWS_PER_PREDICTOR} rows per predictor."
     remedy = rule if ok else Message(f"{rule} ", advice.on_few_rows(estimate))
@@ -296,6 +298,20 @@ _CHECKS: dict[str, tuple[str, Callable[[Estimate, ResidualSums, int], Check] | N
     "sample_size": ("Rows per predictor", None),
 }
 TITLES = {key: title for key, (title, _) in _CHECKS.items()}
+TITLES |= {
+    "weak_instruments": "Instruments' strength (least F)",
+    "sargan": "Instruments' validity (Sargan)",
+}
+
+_WITHIN_LEVELS = _not_run(
+    "absorbed effects make the residuals within a level correlated by themselves. Clustered errors "
+    "allow for any correlation there"
+)
+_UNFIT_FOR_EFFECTS = {
+    "reset": _not_run("the fitted values hold the absorbed effects. Add a square, and test it"),
+    "durbin_watson": _WITHIN_LEVELS,
+    "breusch_godfrey": _WITHIN_LEVELS,
+}
 
 
 def check(estimate: Estimate, rows: FittedRows) -> Checks:
@@ -310,5 +326,27 @@ def check(estimate: Estimate, rows: FittedRows) -> Checks:
         if rows.data.witness and rows.data.witness.is_reordered:
             unordered = _not_run("the rows come in another order each time that they are read")
             checks |= {"durbin_watson": unordered, "breusch_godfrey": unordered}
+        if estimate.num_absorbed:
+            checks |= _UNFIT_FOR_EFFECTS
     skipped = _not_run("the fit is exact, so there are no residuals")
     return Checks({key: checks.get(key, skipped) for key in _CHECKS})
+
+
+def check_instruments(
+    estimate: Estimate, strengths: Sequence[InstrumentTest], sargan: InstrumentTest, n: int
+) -> Checks:
+    """For two-stage least squares, whose residuals do not suit the tests of least squares."""
+    weakest = min(strengths, key=lambda test: test.statistic)
+    is_strong = bool(weakest.statistic >= MIN_FIRST_STAGE_F)
+    remedy = f"The rule of thumb is a first-stage F of {MIN_FIRST_STAGE_F}."
+    if not is_strong:
+        remedy += f" The estimate for {quote(weakest.term)} is biased, and its error is too small."
+    validity = _not_run("there are no more instruments than instrumented columns")
+    if sargan.df1:
+        doubt = "The instruments disagree, so some may affect the response directly."
+        validity = _weighed(sargan.statistic, sargan.df1, sargan.p, True, doubt)
+    strength = Check(weakest.statistic, (weakest.df1, weakest.df2), weakest.p, is_strong, remedy)
+    checks = {"weak_instruments": strength, "sargan": validity}
+    checks |= {"collinearity": _collinearity(estimate), "sample_size": _sample_size(estimate, n)}
+    skipped = _not_run("the tests on residuals assume least squares, and this fit has instruments")
+    return Checks(checks | {key: skipped for key in _CHECKS if key not in checks})

@@ -45,7 +45,7 @@ class LinearCombination:
         if dependence is None:
             return np.ones(len(self.value), bool)
         if isinstance(self._rows, DesignBatch):
-            return ~dependence.is_undetermined(self._rows.rows)
+            return ~dependence.is_undetermined(self._rows)
         # A row of L has no natural scale, so its product is held against the size of its parts.
         probe = dependence.probe
         if self._estimate.intercept:

@@ -14,10 +14,12 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Cascade, State, T, ratio
-from lineal.design import DesignBatch, FittedRows
+from lineal.design import DesignBatch, FittedRows, plain_rows
+from lineal.design.effects import WithinRows
 from lineal.errors import DataError, Message, check_choice, check_whole, option
 from lineal.inference.blind_spots import lone_clusters, lone_rows
 from lineal.inference.bread import Bread
+from lineal.inference.clusters import ClusterSums
 
 _VALUES_PER_PIECE = 1 << 19
 
@@ -29,6 +31,8 @@ class Covariance(NamedTuple):
     meat: Array
     df: float
     blind: Array  # orthonormal rows: the directions in which it can see no error
+    num_ways: int = 1  # of clustering. With several, the meat may have negative variances
+    num_nested: int = 0  # the absorbed effects that are nested in the clusters, and so cost no df
 
     @classmethod
     def from_state(cls, state: State, df_resid: float) -> "Covariance":
@@ -36,7 +40,8 @@ class Covariance(NamedTuple):
         label, meat = str(state["label"]), state["meat"]
         clusters = re.fullmatch(r"clustered, ([\d,]+) clusters", label)
         df = int(clusters[1].replace(",", "")) - 1 if clusters else df_resid
-        return cls(label, meat, state.get("df", df), state.get("blind", meat[:0]))
+        blind, ways = state.get("blind", meat[:0]), state.get("num_ways", 1)
+        return cls(label, meat, state.get("df", df), blind, ways, state.get("num_nested", 0))
 
 
 Sandwich = Callable[[Bread, FittedRows, float], Covariance]
@@ -74,35 +79,37 @@ def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> 
     return Covariance(kind, meat * correction, df, blind)
 
 
-class _ClusterSums(NamedTuple):
-    labels: list[str]
-    sums: Array
-
-    def merge(self, other: "_ClusterSums") -> "_ClusterSums":
-        place_of = {label: place for place, label in enumerate(self.labels)}
-        places = [place_of.setdefault(label, len(place_of)) for label in other.labels]
-        sums = np.pad(self.sums, [(0, len(place_of) - len(self.labels)), (0, 0)])
-        sums[places] += other.sums
-        return _ClusterSums(list(place_of), sums)
-
-
 def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
-    def step(batch: DesignBatch, scales: Array) -> _ClusterSums:
-        assert batch.clusters is not None
-        clusters = batch.clusters.compact(batch.kept)
-        scales *= batch.total_weights()
-        codes, labels = batch.used(clusters.codes), clusters.names
-        sums = _core.group_sums(batch.rows, bread.centre, scales, codes, len(labels))
-        return _ClusterSums(labels, sums)
+    """Several ways add up by inclusion and exclusion, with fixest's default corrections."""
+    data, n = scores.data, scores.totals.counts.n
+    within = data.effects if isinstance(data.effects, WithinRows) else None
+    sizes, num_ways = list(map(len, within.levels if within else ())), len(data.roles.clusters)
+    state = data.shared(lambda: ClusterSums(num_ways, len(bread.whitener), sizes))
 
-    labels, sums = scores.reduce(step, _ClusterSums.merge)
-    if (count := len(labels)) < 2:
+    def step(batch: DesignBatch, scales: Array) -> ClusterSums:
+        scales *= batch.total_weights()
+        return state().add(batch, bread.centre, scales)
+
+    clusters = scores.reduce(step, ClusterSums.merge)
+    counts = list(map(len, clusters.labels))
+    if (fewest := min(counts)) < 2:
         raise DataError("clustered errors need at least two clusters")
-    whitened, for_rank = sums @ bread.whitener, ratio(scores.totals.counts.n - 1, df)
-    meat = whitened.T @ whitened
-    blind = lone_clusters(bread, scores, labels, meat)
-    meat *= count / (count - 1) * (1 if kind == "HC0" else for_rank)
-    return Covariance(f"clustered, {count:,} clusters", meat, count - 1, blind)
+    meat, blind = np.zeros((bread.whitener.shape[1],) * 2), []
+    for ways, sums in clusters.sums().items():
+        rows = plain_rows(sums, threads=data.threads)
+        whitener = np.pad(bread.whitener, [(1, 0), (0, 0)])
+        own = _core.scatter(rows, np.zeros(rows.width), whitener, np.ones(len(sums)))
+        meat += own if len(ways) % 2 else -own
+        if len(ways) == 1:
+            blind.append(lone_clusters(bread, scores, ways[0], clusters.labels[ways[0]], own))
+    num_nested = 0
+    if within and (nested := clusters.nested_effects()):
+        num_nested = within.rank - 1
+        if len(nested) < len(sizes):
+            num_nested = min(num_nested, sum(sizes[effect] - 1 for effect in nested))
+    meat *= fewest / (fewest - 1) * (1 if kind == "HC0" else ratio(n - 1, df + num_nested))
+    label = f"clustered, {' and '.join(f'{count:,}' for count in counts)} clusters"
+    return Covariance(label, meat, fewest - 1, np.vstack(blind), num_ways, num_nested)
 
 
 class _Stretch(NamedTuple):
@@ -169,3 +176,11 @@ def choose_sandwich(kind: str, lags: int | None, is_clustered: bool) -> Sandwich
     if kind == "HAC":
         return functools.partial(_newey_west, lags)
     return None if kind == "classical" else functools.partial(_heteroscedastic, kind)
+
+
+def refuse_leverage(kind: str, model: str) -> None:
+    """Refuse a covariance that needs the rows' leverage, which the `model` in words lacks."""
+    if kind in ("HC2", "HC3"):
+        problem = f" needs each row's leverage, which a fit with {model} does not have. Use "
+        choices = option("cov", '"HC1"'), " or ", option("cluster")
+        raise ValueError(Message(option("cov", f'"{kind}"'), problem, *choices))

@@ -19,18 +19,43 @@ _ROUNDING = 1e-14  # of the classical variance
 
 
 class Estimate:
-    """Immutable. With no `covariance`, it has the classical one."""
+    """Immutable. With no `covariance`, it has the classical one.
+
+    `num_absorbed` is the rank of any absorbed effects. The solution's factor counts that many
+    observations fewer, since they are spent.
+    """
 
     def __init__(
-        self, design: Design, solution: _core.Solution, covariance: Covariance | None = None
+        self,
+        design: Design,
+        solution: _core.Solution,
+        covariance: Covariance | None = None,
+        num_absorbed: int = 0,
     ) -> None:
         self.design, self.solution, self.covariance = design, solution, covariance
+        self.num_absorbed = num_absorbed
 
     def with_covariance(self, covariance: Covariance) -> "Estimate":
         """The same solution under another covariance. With no degrees of freedom, none is known."""
         if self.df_resid <= 0:
             covariance = covariance._replace(meat=covariance.meat * math.nan)
-        return Estimate(self.design, self.solution, covariance)
+        elif covariance.num_ways > 1:
+            covariance = self._without_negative_variances(covariance)
+        return Estimate(self.design, self.solution, covariance, self.num_absorbed)
+
+    def _without_negative_variances(self, covariance: Covariance) -> Covariance:
+        """As Cameron, Gelbach and Miller advise, the coefficients' negative eigenvalues become 0."""
+        spectrum = interruptibly(np.linalg.eigvalsh, covariance.meat)
+        if spectrum.min(initial=0) >= -1e-12 * spectrum.max(initial=0):
+            return covariance
+        loadings = self.unwhitener[~np.isnan(self.solution.coefficients())]
+        values, vectors = interruptibly(np.linalg.eigh, loadings @ covariance.meat @ loadings.T)
+        count = np.count_nonzero(spectrum < 0)
+        lacking = np.linalg.solve(
+            loadings, vectors[:, :count] * np.sqrt(np.maximum(-values[:count], 0))
+        )
+        label = f"{covariance.label}, with negative eigenvalues set to zero"
+        return covariance._replace(label=label, meat=covariance.meat + lacking @ lacking.T)
 
     @property
     def intercept(self) -> bool:
@@ -41,6 +66,11 @@ class Estimate:
     def factor(self) -> _core.Factor:
         """Of the design columns and the response."""
         return self.solution.factor()
+
+    @property
+    def observations(self) -> float:
+        """The rows with their repeats, or under a half-life their effective number."""
+        return self.factor.observations + self.num_absorbed
 
     @lazy
     def df_resid(self) -> float:
@@ -72,7 +102,7 @@ class Estimate:
     @lazy
     def is_weighted(self) -> bool:
         """Whether some row had a precision weight other than 1."""
-        factor, count = self.factor, self.factor.observations
+        factor, count = self.factor, self.observations
         return bool(max(abs(factor.weights[0] - count), abs(factor.log_weights)) > 1e-9 * count)
 
     def least_norm_predictor(self) -> LinearPredictor:
@@ -167,9 +197,10 @@ class Estimate:
         return {
             "factor": factor_state(self.factor),
             "coef": self.solution.coefficients(),
-            "totals": {"residual_norm": solution.residual_norm, "total_norm": solution.total_norm},
+            "norms": [solution.residual_norm, solution.total_norm],
             "covariance": covariance and covariance._asdict(),
             "is_weighted": self.is_weighted,
+            "num_absorbed": self.num_absorbed,
         }
 
     @classmethod
@@ -178,10 +209,13 @@ class Estimate:
         factor, covariance = factor_from_state(state["factor"]), state["covariance"]
         if factor.width != design.width + 1:
             raise ValueError("the factor does not match the formula")
-        norms = state["totals"]["residual_norm"], state["totals"]["total_norm"]
+        norms = state.get("norms") or [
+            state["totals"][own] for own in ("residual_norm", "total_norm")
+        ]
         solution = _core.Solution.restore(factor, design.formula.intercept, state["coef"], *norms)
         df = cls(design, solution).df_resid
-        self = cls(design, solution, covariance and Covariance.from_state(covariance, df))
+        covariance = covariance and Covariance.from_state(covariance, df)
+        self = cls(design, solution, covariance, int(state.get("num_absorbed", 0)))
         if "is_weighted" in state:
             self.is_weighted = bool(state["is_weighted"])
         elif state["totals"]["n_dropped"] and not factor.observations.is_integer():

@@ -194,7 +194,9 @@ def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
             bread.sums(first_row, np.atleast_1d(roots)[:1]),
             float(e[-1]),
             end_probes,
-            LabelledFactor.of(batch._replace(response=(batch.spread(squares),), weights=None)),
+            LabelledFactor.of(
+                batch._replace(response=(batch.spread(squares),), weights=None, effects=())
+            ),
             white and white.factor(batch, squares),
             extreme(batch, measures["studentized"]),
             extreme(batch, measures["cooks_d"]),

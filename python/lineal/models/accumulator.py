@@ -13,7 +13,7 @@ from lineal.common import Matrix, Side, State, Vector
 from lineal.design import Dealing, ModelData, Roles
 from lineal.design.arguments import one_row_as_batch, open_model, open_new_rows
 from lineal.design.one_row import is_named_row
-from lineal.errors import DataError, check_number
+from lineal.errors import DataError, FormulaError, check_number
 from lineal.factors import FactorStream, LabelledFactor
 from lineal.factors.reading import factor_rows
 from lineal.factors.stream import BUFFER_ROWS
@@ -37,7 +37,7 @@ class Accumulator(Accumulating, Saveable):
     Parameters
     ----------
     formula : str, optional
-        Without one, rows are added as `(X, y)`.
+        Without one, rows are added as `(X, y)`. It may absorb one effect, as in "y ~ x | firm".
     weights, counts : str, optional
         The names of their columns. Arrays of them go to `add`.
     half_life : float, optional
@@ -145,11 +145,26 @@ class Accumulator(Accumulating, Saveable):
         return open_model(formula, rows, intercept, degree)
 
     def _absorb(self, data: ModelData, buffers_rows: bool = False) -> None:
+        self._check_formula(data.formula)
         folds = self._folds and self._folds._replace(first_row=self._stream.num_offered())
         categories = self._stream.text_categories_of_values()
         data = data._replace(roles=data.roles._replace(folds=folds), categories=categories)
         self._stream.push(factor_rows(data, half_life=self._half_life), buffers_rows)
         self._formula = data.formula
+
+    def _check_formula(self, formula: Formula) -> None:
+        if formula.instrumented:
+            raise FormulaError(
+                "an accumulator takes no instruments. List them among its terms, and pass it to "
+                "lineal.iv after the whole formula"
+            )
+        if len(formula.absorbed) > 1:
+            raise FormulaError(
+                "an accumulator sees its rows only once, so it can absorb only one effect. Write "
+                "the others before the bar, as categories in C()"
+            )
+        if formula.absorbed and (self._half_life or self._folds):
+            raise FormulaError("an accumulator that absorbs an effect takes no half_life or folds")
 
     def _read(self) -> tuple[ModelData, LabelledFactor]:
         if (factor := self._stream.total()) is None:
@@ -256,7 +271,7 @@ class Accumulator(Accumulating, Saveable):
 
 def _identity(formula: Formula) -> tuple[object, ...]:
     terms = {frozenset(term) for term in formula.terms}
-    return formula.response, terms, formula.intercept, formula.constants
+    return formula.response, terms, formula.intercept, formula.constants, list(formula.absorbed)
 
 
 def _with_levels_of_all(factors: list[LabelledFactor]) -> Formula:
@@ -322,9 +337,10 @@ def accumulate(
     accumulator = Accumulator(
         missing=missing, half_life=half_life, folds=folds, seed=seed, threads=threads
     )
-    if folds is None:
+    shared = X, y, intercept, degree, weights, counts, missing, threads, progress
+    data = model_data(*shared, takes_effects=True, takes_instruments=True)
+    if folds is None and not data.formula.absorbed:
         accumulator._folds = Dealing.checked(10, seed)._replace(max_width=MAX_DEFAULT_FOLD_WIDTH)
-    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     accumulator._roles = data.roles.by_name()
     accumulator._absorb(data)
     return accumulator

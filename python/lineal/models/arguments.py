@@ -9,12 +9,12 @@ from lineal.common import Matrix, Side
 from lineal.design import Dealing, ModelData
 from lineal.design.arguments import open_model
 from lineal.design.missing import should_drop
-from lineal.design.roles import NO_ROLES
-from lineal.errors import DataError, FormulaError, check_whole, warn
+from lineal.design.roles import NO_ROLES, Clusters
+from lineal.errors import DataError, FormulaError, Hint, Message, check_whole, warn
 from lineal.factors import FactorSource, LabelledFactor
 from lineal.formula import Formula, parse_formula, term_name
 from lineal.sources import Data, Source
-from lineal.text import quote, quote_all
+from lineal.text import printable, quote, quote_all
 
 Predictors: TypeAlias = "str | Matrix | Formula | Accumulating"  # a formula or X
 Responses: TypeAlias = "Matrix | Data | Accumulating | None"  # its data, or y
@@ -44,16 +44,23 @@ def model_data(
     missing: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
-    **labels: Side | Dealing,
+    *,
+    folds: Side | Dealing = None,
+    clusters: Clusters = None,
+    takes_effects: bool = False,
+    takes_instruments: bool = False,
 ) -> ModelData:
-    """From `(X, y)`, `(formula, data)` or an accumulator. `labels` are the further roles."""
+    """From `(X, y)`, `(formula, data)` or an accumulator. Few models take all of a formula."""
     drops_missing, num_threads = check_settings(missing, threads)
-    roles = NO_ROLES.with_given(weights=weights, counts=counts, **labels)
+    roles = NO_ROLES.with_given(weights=weights, counts=counts, folds=folds)
     accumulator = X if isinstance(X, Accumulating) else y
     if not isinstance(accumulator, Accumulating):
         source, formula = open_model(X, y, intercept, degree)
+        check_parts(formula, takes_effects, takes_instruments)
+        if clusters is not None:
+            roles = roles.with_clusters(clusters, source)
         return ModelData(source, formula, roles, drops_missing, num_threads, progress).prepared()
-    if roles.sides() or degree != 1:
+    if roles.sides() or degree != 1 or clusters is not None:
         raise DataError(
             "an accumulator no longer has its rows, so weights, counts, degrees, clusters and "
             "fold ids cannot be applied to it"
@@ -61,10 +68,24 @@ def model_data(
     data, factor = accumulator._read()
     _check_folds(roles.folds, data.roles.folds, factor)
     formula = factor.formula if accumulator is X else _sub_model(X, factor)
+    check_parts(formula, takes_effects, takes_instruments)
     if not intercept:
         formula = replace(formula, intercept=False)
     source, roles = FactorSource(factor), data.roles.by_name()
     return data._replace(source=source, formula=formula, roles=roles, threads=num_threads)
+
+
+def check_parts(formula: Formula, takes_effects: bool, takes_instruments: bool) -> None:
+    """Refuse the parts after a bar that a model has no use for."""
+    if formula.instrumented and not takes_instruments:
+        problem = "the formula has instruments, so fit it with "
+        raise FormulaError(Message(problem, Hint("lineal.iv", "--model iv")))
+    if formula.absorbed and not takes_effects:
+        name = printable(term_name(formula.absorbed[0]))
+        raise FormulaError(
+            f"only ols and iv absorb effects. For this model, write {name} before the bar, as a "
+            "category in C()"
+        )
 
 
 def _check_folds(asked: object, kept: object, factor: LabelledFactor) -> None:
@@ -100,20 +121,29 @@ def _sub_model(text: object, factor: LabelledFactor) -> Formula:
     columns = _Accumulated(known)
     formula = parse_formula(text, columns)
     available = {frozenset(term) for term in [*known.terms, (known.response,)]}
-    for term in [*formula.terms, (formula.response,)]:
+    if formula.absorbed and formula.absorbed != list(known.absorbed):
+        raise FormulaError(
+            f"the accumulator has not absorbed {quote_all(map(term_name, formula.absorbed))}. It "
+            "takes one effect, which must follow the bar in its own formula"
+        )
+    for term in [*formula.terms, *formula.instruments, (formula.response,)]:
         if frozenset(term) not in available:
             name, terms = quote(term_name(term)), quote_all(map(term_name, known.terms), 20)
             raise FormulaError(f"the accumulator has no term {name}. It has {terms}")
     if formula.response.name in factor.columns.levels:
         raise FormulaError(f"the response {quote(formula.response.name)} must hold numbers")
-    outside = set(columns.names()) - {*formula.inputs, *formula.response.inputs}
+    used = [*formula.inputs, *formula.response.inputs]
+    used += [name for term in formula.instruments for own in term for name in own.inputs]
+    outside = set(columns.names()).difference(used)
     if causes := sorted(outside.intersection(factor.counts.dropped)):
         warn(
             f"the accumulator dropped rows for missing values in {quote_all(causes)}, which this "
             "model does not use. A fit on the data itself would keep more rows"
         )
     width = known.matrix_width if formula.response == known.response else None
-    terms_and_intercept = formula.response, formula.terms, formula.intercept
-    return Formula(
-        *terms_and_intercept, known.constants, formula.order, width, known.released_levels
+    return replace(
+        formula,
+        constants=known.constants,
+        matrix_width=width,
+        released_levels=known.released_levels,
     )

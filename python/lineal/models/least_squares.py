@@ -7,15 +7,18 @@ import numpy as np
 from lineal import _core
 from lineal.common import Side
 from lineal.design import Design, ModelData
+from lineal.design.roles import Clusters
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, matrix_formula
 from lineal.inference import Estimate
-from lineal.inference.covariance import choose_sandwich
+from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
+from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
 from lineal.results.model import LeastSquaresModel
 from lineal.results.with_errors import warn_aliased
+from lineal.solvers.absorption import absorb
 from lineal.solvers.least_squares import solve_least_squares
 from lineal.sources import MatrixSource, is_plain
 from lineal.sources.checksums import Witness, sample_of
@@ -32,7 +35,7 @@ def ols(
     missing: str = "raise",
     cov: str = "classical",
     lags: int | None = None,
-    cluster: Side = None,
+    cluster: Clusters = None,
     method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
@@ -43,6 +46,7 @@ def ols(
     ----------
     X : array-like, sparse matrix, table, str or Accumulator
         The predictors, with one or two dimensions, or a formula such as "y ~ a + C(g)".
+        Effects after a bar are absorbed, as in "y ~ a | firm + year".
     y : array-like, or any source
         The response. After a formula, its data: a table, a path, a list of those, a lazy or Dask
         frame, an iterator of tables, or an accumulator.
@@ -60,8 +64,9 @@ def ols(
         The covariance behind the standard errors. All but the first take a second pass.
     lags : int, optional
         Those of `cov="HAC"`. The default is floor(4 * (n / 100) ** (2 / 9)).
-    cluster : str or array-like, optional
-        Each row's cluster, or the name of their column, for clustered errors.
+    cluster : str, array-like or a list of those, optional
+        Each row's cluster, or the name of their column, for clustered errors. A list of up to four
+        clusters in several ways.
     method : {"auto", "householder"}, default "auto"
         "auto" uses a faster kernel wherever it is as accurate.
     threads : int, optional
@@ -71,7 +76,7 @@ def ols(
 
     Returns
     -------
-    LeastSquaresFit
+    LeastSquaresFit or AbsorbedFit
         A column that depends on earlier ones has NaN, and raises a `CollinearityWarning`.
 
     Examples
@@ -87,20 +92,38 @@ def ols(
         model = fit_arrays(X, y, intercept, degree, threads)
     if model is None:
         check_choice("method", method, ("auto", "householder"))
-        data = model_data(
-            X, y, intercept, degree, weights, counts, missing, threads, progress, clusters=cluster
-        )
+        shared = X, y, intercept, degree, weights, counts, missing, threads, progress
+        data = model_data(*shared, clusters=cluster, takes_effects=True)
         if sandwich:
             data.source.require_repeatable("a robust covariance")
-        model = fit_factor(data, read_factor(data, householder=method == "householder"))
+        if data.formula.absorbed:
+            refuse_leverage(cov, "absorbed effects")
+        with data.source.remembering():
+            model = _with_errors(_fit_data(data, method == "householder"), sandwich)
+    elif sandwich:
+        _with_errors(model, sandwich)
+    fit = AbsorbedFit(model) if isinstance(model, AbsorbedModel) else LeastSquaresFit(model)
+    if model.estimate.solution.num_aliased():
+        warn_aliased(fit)
+    return fit
+
+
+def _with_errors(model: LeastSquaresModel, sandwich: Sandwich | None) -> LeastSquaresModel:
     if sandwich:
         estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
         covariance = sandwich(estimate.bread, scores, estimate.df_resid)
         model.estimate = estimate.with_covariance(covariance)
-    fit = LeastSquaresFit(model)
-    if model.estimate.solution.num_aliased():
-        warn_aliased(fit)
-    return fit
+    return model
+
+
+def _fit_data(data: ModelData, householder: bool) -> LeastSquaresModel:
+    if not data.formula.absorbed:
+        return fit_factor(data, read_factor(data, householder))
+    absorption = absorb(data, householder)
+    design = absorption.within.design
+    solution = solve_least_squares(absorption.within, design)
+    estimate = Estimate(design, solution, None, absorption.rows.rank)
+    return AbsorbedModel.of(data, estimate, absorption, design.keys)
 
 
 def fit_arrays(

@@ -15,6 +15,7 @@ from lineal.plot.canvas import GREY, LINE_COLOURS, Cloud, label, new_figure
 from lineal.plot.residuals import rows_to_plot
 from lineal.results.fit import Fit, Rows
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.results.prediction import predict_without_effects
 from lineal.sources import MissingColumn, Request
 
 _MAX_RESIDUAL_LINES = 2000
@@ -33,7 +34,8 @@ def _categories_of(fit: Fit) -> dict[str, list[str]]:
 def numeric_inputs(fit: Fit) -> list[str]:
     """The columns that a curve can be drawn along."""
     categories = _categories_of(fit)
-    return [name for name in fit.model.design.formula.inputs if name not in categories]
+    inputs = (name for own in fit.model.design.formula.predictors for name in own.inputs)
+    return [name for name in dict.fromkeys(inputs) if name not in categories]
 
 
 class _Points(NamedTuple):
@@ -105,7 +107,7 @@ def fit(
 ) -> Figure:
     """Plot the response against one input, with each fit's curve.
 
-    Other inputs are held at their means or first levels.
+    Other inputs are held at their means or first levels, and absorbed effects at their mean.
 
     Parameters
     ----------
@@ -154,13 +156,15 @@ def fit(
     for number, (model, held, name) in enumerate(curves):
         rows = {key: np.repeat(value, len(grid)) for key, value in held.items()} | {x: grid}
         colour = LINE_COLOURS[number % len(LINE_COLOURS)]
-        curve = model.predict(rows, unseen="nan")
+        curve = predict_without_effects(model.model, rows)
         axes.plot(grid, curve, color=colour, label=" " + label(name, 60))
-        if len(fits) == 1 and isinstance(model, LeastSquaresFit):
+        if len(fits) == 1 and isinstance(model, LeastSquaresFit) and not model.model.effects:
             _draw_bands(axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None)
     axes.set(xlabel=label(x), ylabel=label(fits[0].model.design.formula.response.name))
     if any(len(numeric_inputs(model)) > 1 for model in fits):
         axes.set_title("With the other inputs at their means", fontsize="medium")
+    if any(model.model.effects for model in fits):
+        axes.set_title("With the effects and any other inputs at their means", fontsize="medium")
     ncols = 1 if len(fits) > 1 else 3
     figure.legend(frameon=False, loc="outside lower center", ncols=ncols, fontsize="small")
     return figure

@@ -27,7 +27,7 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     Parameters
     ----------
     fit : Fit
-        Only a least-squares fit has the panel of leverage.
+        Only `ols` with no absorbed effects has the panel of leverage.
     data : source or tuple, optional
         The fitted rows, for a fit that lacks them.
     columns : int, default 2
@@ -42,7 +42,11 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     >>> len(lineal.plot.diagnostics(lineal.ols("mpg ~ weight", auto)).axes)
     4
     """
-    estimate = fit.model.estimate if isinstance(fit.model, LeastSquaresModel) else None
+    formula = fit.model.design.formula
+    has_leverage = not formula.absorbed and not formula.instrumented
+    estimate = (
+        fit.model.estimate if isinstance(fit.model, LeastSquaresModel) and has_leverage else None
+    )
     unit = fit.model.totals.residual_norm / math.sqrt(fit.n) or np.nan
 
     def step(batch: DesignBatch, residuals: Array) -> list[Any]:
@@ -115,11 +119,12 @@ def _draw_leverage(axes: Axes, cloud: Cloud, decisive: Cloud, rank: int) -> None
 def rows_to_plot(model: FittedModel, data: Rows) -> ModelData:
     """The fitted rows, or hold-out rows given as a source or as (X, y)."""
     if data is None:
-        return model.fitted_rows(None, "this plot").data
+        return model.own_rows(None, "this plot")
     X, y, *sides = split_rows(data)
     source, name = open_new_rows(model.design.formula, X, y), model.data.roles.weights
     weights = sides[0] if sides else source.find(name) if isinstance(name, str) else None
-    return model.on(source, weights=weights)
+    unseen = "nan" if model.effects else "raise"  # even the fitted rows may have singletons
+    return model.on(source, unseen=unseen, weights=weights)
 
 
 def predicted(fit: Fit, data: Rows = None) -> Figure:

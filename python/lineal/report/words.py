@@ -3,7 +3,8 @@
 import math
 
 from lineal.design.design import Design, Parts
-from lineal.formula import Term
+from lineal.formula import Term, term_name
+from lineal.results.absorbed import AbsorbedFit
 from lineal.results.fit import Fit
 from lineal.results.with_errors import FitWithErrors
 from lineal.text import number, plural
@@ -17,11 +18,12 @@ def describe_quality(fit: Fit) -> str:
         rows += f" ({fit.n_dropped:,} more were dropped for missing values)"
     if math.isnan(fit.r2):
         return f"The model was fitted to {rows}. Its R-squared is not defined."
-    about = "" if fit.model.design.formula.intercept else " about zero"
-    return (
-        f"On {rows}, the model explains {fit.r2:.1%} of the variation in {name}{about}. "
-        f"Its typical error (RMSE) is {number(fit.rmse)}."
-    )
+    about = "" if fit.model.design.formula.has_constant else " about zero"
+    words = f"On {rows}, the model explains {fit.r2:.1%} of the variation in {name}{about}. "
+    if isinstance(fit, AbsorbedFit) and not math.isnan(fit.within_r2):
+        effects = " and ".join(map(term_name, fit.model.design.formula.absorbed))
+        words += f"Of what the effects of {effects} leave, the slopes explain {fit.within_r2:.1%}. "
+    return words + f"Its typical error (RMSE) is {number(fit.rmse)}."
 
 
 def _meaning(design: Design, term: Term, parts: Parts, value: float) -> str:
@@ -29,7 +31,8 @@ def _meaning(design: Design, term: Term, parts: Parts, value: float) -> str:
     response = formula.response.name
     shift = f"{number(abs(value))} {'higher' if value > 0 else 'lower'}"
     if math.isnan(value):
-        return "Left out: it is a combination of earlier columns."
+        effects = "the absorbed effects and " if formula.absorbed else ""
+        return f"Left out: it is a combination of {effects}earlier columns."
     if value == 0:
         return "It has no effect in this model."
     if len(term) > 1:
@@ -39,7 +42,11 @@ def _meaning(design: Design, term: Term, parts: Parts, value: float) -> str:
     sharing = [other for other in formula.terms if other != term and related.intersection(other)]
     if len(variable.part_names) > 1 or any(len(t) == 1 for t in sharing):
         return f"Part of the curve in {' and '.join(variable.inputs)}; read it from the equation."
-    condition = ", with the other terms unchanged." if len(formula.terms) > 1 else "."
+    condition = (
+        ", with the other terms unchanged."
+        if len(formula.terms) + len(formula.absorbed) > 1
+        else "."
+    )
     if sharing:
         condition = ", where what it interacts with is zero or at its base level."
     if variable.name not in design.levels:

@@ -108,10 +108,7 @@ class Fit(Saveable):
     @property
     def r2(self) -> float:
         """1 - RSS / TSS, where TSS is uncentred if there is no intercept."""
-        totals = self.model.totals
-        if not totals.total_norm:
-            return math.nan
-        return 1 - (totals.residual_norm / totals.total_norm) ** 2
+        return self.model.totals.r2()
 
     @property
     def rmse(self) -> float:
@@ -325,8 +322,11 @@ class Fit(Saveable):
     def _sections(self) -> list[str | Grid]:
         raise NotImplementedError
 
+    def _rows_in_words(self) -> str:
+        return plural(self.n, "row")
+
     def _quality(self) -> str:
-        label = "R-squared" if self.model.design.formula.intercept else "R-squared (uncentred)"
+        label = "R-squared" if self.model.design.formula.has_constant else "R-squared (uncentred)"
         return f"{label}: {number(self.r2)}, RMSE: {number(self.rmse)}"
 
     def summary(self) -> Summary:
@@ -342,8 +342,12 @@ class Fit(Saveable):
         >>> lineal.ols("mpg ~ weight", auto).summary().splitlines()[:2]
         ['Least squares: mpg ~ weight', '392 rows']
         """
-        design, rows = self.model.design, plural(self.n, "row")
-        text = self.formula if design.width < 1000 else f"{design.formula.response.name} ~ ..."
+        design, rows = self.model.design, self._rows_in_words()
+        text = (
+            self.formula
+            if design.formula.count_columns({}) < 1000
+            else f"{design.formula.response.name} ~ ..."
+        )
         if self.dropped:
             causes = ", ".join(f"{printable(name)}: {n:,}" for name, n in self.dropped.items())
             rows += f"; {self.n_dropped:,} dropped for missing values ({causes})"

@@ -21,7 +21,7 @@ from lineal.inference.intervals import intervals, on_original_scale
 from lineal.inference.quantiles import quantiles
 from lineal.results import prediction
 from lineal.results.fit import Rows
-from lineal.results.model import FittedModel, LeastSquaresModel
+from lineal.results.model import LeastSquaresModel
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
 from lineal.sources import Data
@@ -79,8 +79,8 @@ class LeastSquaresFit(FitWithErrors):
 
     @property
     def rank(self) -> int:
-        """The number of coefficients that are not aliased."""
-        return self._solution.rank()
+        """The number of coefficients that are not aliased, and of any absorbed effects."""
+        return self._solution.rank() + self.model.estimate.num_absorbed
 
     @property
     def df_resid(self) -> float:  # type: ignore[override]
@@ -109,7 +109,7 @@ class LeastSquaresFit(FitWithErrors):
 
     @property
     def _df_model(self) -> int:
-        return self.rank - self.model.estimate.intercept
+        return self._solution.rank() - self.model.estimate.intercept
 
     @property
     def adj_r2(self) -> float:
@@ -131,7 +131,7 @@ class LeastSquaresFit(FitWithErrors):
     def loglik(self) -> float:
         """The log-likelihood under normal errors."""
         factor, norm = self.model.factor, self._solution.residual_norm
-        n, log_norm = factor.observations, math.log(norm) if norm else -math.inf
+        n, log_norm = self.model.estimate.observations, math.log(norm) if norm else -math.inf
         return (factor.log_weights - n * (math.log(2 * math.pi / n) + 1 + 2 * log_norm)) / 2
 
     @property
@@ -142,7 +142,7 @@ class LeastSquaresFit(FitWithErrors):
     @property
     def bic(self) -> float:
         """Schwarz's criterion, with the same parameters."""
-        return math.log(self.model.factor.observations) * (self.rank + 1) - 2 * self.loglik
+        return math.log(self.model.estimate.observations) * (self.rank + 1) - 2 * self.loglik
 
     @property
     def steps(self) -> Table:
@@ -170,6 +170,7 @@ class LeastSquaresFit(FitWithErrors):
         >>> list(lineal.ols("mpg ~ weight + C(origin)", auto).anova(2)["df"])
         [1, 2, 388]
         """
+        self._require_least_squares("anova()")
         return self.model.table(anova.anova(self.model.estimate, type))
 
     def vif(self) -> Table:
@@ -226,6 +227,9 @@ class LeastSquaresFit(FitWithErrors):
         >>> lineal.ols("mpg ~ weight", auto).check()["breusch_pagan"].verdict
         'PROBLEM'
         """
+        return self._checks(data)
+
+    def _checks(self, data: Rows) -> checks.Checks:
         return checks.check(self.model.estimate, self.model.fitted_rows(data, "check()"))
 
     def influence(self, data: Rows = None) -> Table:
@@ -269,7 +273,14 @@ class LeastSquaresFit(FitWithErrors):
         """
         return self._used_row_table(data, "dfbetas()", dfbetas)
 
+    def _require_least_squares(self, work: str) -> None:
+        """Refuse work that rests on the fit having the least sum of squares, if it has not."""
+
+    def _require_leverage(self, work: str) -> None:
+        """Refuse work that needs each row's leverage, if that is not known."""
+
     def _used_row_table(self, data: Rows, work: str, measure: _RowMeasure) -> Table:
+        self._require_leverage(work)
         rows, estimate = self.model.fitted_rows(data, work), self.model.estimate
         parts = rows.collect(lambda b, errors: (measure(estimate, b, errors), b.used(b.raw.index)))
         return prediction.per_row_table(rows.data, parts)
@@ -331,8 +342,9 @@ class LeastSquaresFit(FitWithErrors):
             f"Residual standard error: {number(self.sigma)} on {df_resid} degrees of freedom",
             f"{self._quality()}, adjusted R-squared: {number(self.adj_r2)}",
             f"{f_line}p-value: {p_value(self.f_p)}",
-            f"AIC: {number(self.aic, 6)}, BIC: {number(self.bic, 6)}",
         ]
+        if not self.model.design.formula.instrumented:
+            lines.append(f"AIC: {number(self.aic, 6)}, BIC: {number(self.bic, 6)}")
         if not self._df_model:
             lines[2] = "There are no slopes, so F is not defined."
         if (covariance := self.model.estimate.covariance) is not None:
@@ -362,15 +374,15 @@ class LeastSquaresFit(FitWithErrors):
         return self.model.quartiles
 
     def _state(self) -> State:
-        return self.model.estimate.state() | self.model.state() | {"steps": self.model.steps}
+        return self.model.state()
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        saved = FittedModel.from_state(state)
-        model = LeastSquaresModel(saved.data, Estimate.from_state(state, saved.design))
-        model.predictor, model.steps = saved.predictor, state["steps"]
-        model.totals = saved.totals._replace(weight=float(model.factor.weights[0]))
-        return cls(model)
+        return cls(cls._model_from(state))
+
+    @classmethod
+    def _model_from(cls, state: State) -> LeastSquaresModel:
+        return LeastSquaresModel.from_state(state)
 
 
 def residual_quartiles(parts: list[tuple[DesignBatch, Array]]) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from lineal import _core
 from lineal.common import Array, Side, State, Table, frozen, lazy
 from lineal.design import Dependence, Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
+from lineal.design.effects import FittedEffects
 from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.design.missing import should_drop
 from lineal.design.roles import NO_ROLES
@@ -32,6 +33,7 @@ class FittedModel:
 
     factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
     dependence: Dependence | None = None  # where some columns are aliased
+    effects: FittedEffects | None = None  # where some are absorbed
 
     def __init__(
         self, data: ModelData, design: Design, predictor: LinearPredictor, totals: Totals
@@ -57,10 +59,14 @@ class FittedModel:
         roles = NO_ROLES.with_given(**sides)
         data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
         data = data._replace(design=self.design, dependence=self.dependence, has_new_rows=True)
-        return data._replace(skips_unseen=unseen == "nan").prepared()
+        return data._replace(effects=self.effects, skips_unseen=unseen == "nan").prepared()
 
     def fitted_rows(self, data: object, work: str) -> FittedRows:
         """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
+        return FittedRows(self.own_rows(data, work), self.predictor, self.totals)
+
+    def own_rows(self, data: object, work: str) -> ModelData:
+        """The same rows, as `predictor` takes them, and with no check that they are the same."""
         own = self.data
         if data is not None:
             X, y, *sides = split_rows(data)
@@ -73,7 +79,9 @@ class FittedModel:
             raise DataError(f"{work} needs the fitted rows, which this fit lacks. Pass data=")
         else:
             own.source.require_repeatable(work)
-        return FittedRows(own._replace(design=self.design), self.predictor, self.totals)
+        return own._replace(
+            design=self.design, effects=self.effects, skips_unseen=bool(self.effects)
+        )
 
     def state(self) -> State:
         """What is saved."""
@@ -139,3 +147,14 @@ class LeastSquaresModel(FittedModel):
         counts = counts or RowCounts(round(self.factor.observations))
         weight = float(self.factor.weights[0])
         return Totals(counts, solution.residual_norm, solution.total_norm, rounding, weight)
+
+    def state(self) -> State:
+        return self.estimate.state() | super().state() | {"steps": self.steps}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        saved = FittedModel.from_state(state)
+        model = cls(saved.data, Estimate.from_state(state, saved.design))
+        model.predictor, model.steps = saved.predictor, state["steps"]
+        model.totals = saved.totals._replace(weight=float(model.factor.weights[0]))
+        return model

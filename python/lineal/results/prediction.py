@@ -11,6 +11,7 @@ from lineal import _core
 from lineal.common import Array, FilePath, Side, Table, joined, lazy
 from lineal.design import Design, DesignBatch, LinearPredictor, ModelData, plain_rows
 from lineal.design.arguments import open_new_rows
+from lineal.design.effects import FittedEffects
 from lineal.design.one_row import Row, RowEncoder, name_row
 from lineal.errors import DataError
 from lineal.formula import Key, key_of
@@ -89,6 +90,18 @@ def predict(model: FittedModel, new: object, unseen: str) -> Array:
     if isinstance(data.source, SparseSource) and is_direct:
         if not np.isinf(data.source.matrix.data).any():
             return predictor.project_sparse(data.source.matrix)
+    return _predictions(data, predictor)
+
+
+def predict_without_effects(model: FittedModel, new: object) -> Array:
+    """At the mean of any absorbed effects, and with NaN for an unseen level."""
+    data = rows_to_predict(model, new, "nan")
+    if model.effects:
+        data = data._replace(effects=None, dependence=None)
+    return _predictions(data, model.predictor)
+
+
+def _predictions(data: ModelData, predictor: LinearPredictor) -> Array:
     return joined(data.collect(lambda batch: batch.spread(predictor.predict(batch), np.nan)))
 
 
@@ -142,12 +155,22 @@ class RowPredictor:
         """For a scalar, a sequence or a mapping."""
         named = name_row(self._model.design.formula, row)
         try:
+            if self._model.effects:
+                return self._with_effects(named, self._model.effects)
             if self._probe is None or abs(self._probe.at(named)) <= 1:
                 return self._plane.at(named)
         except LookupError:
             pass
         table = TableSource({name: [value] for name, value in named.items()})
         return float(predict(self._model, table, unseen)[0])
+
+    def _with_effects(self, row: Row, effects: FittedEffects) -> float:
+        codes, dependence = effects.codes_in(row), self._model.dependence
+        if self._probe and dependence:
+            of_levels = sum(own[code, 0] for own, code in zip(dependence.level_probes, codes))
+            if abs(self._probe.at(row) + of_levels) > 1:
+                raise LookupError
+        return self._plane.at(row) + sum(map(np.ndarray.item, effects.values, codes))
 
 
 def per_row_table(data: ModelData, parts: list[tuple[dict[str, Array], pd.Index | None]]) -> Table:

@@ -86,7 +86,7 @@ class FitWithErrors(Fit):
         columns = {"Estimate": self.coef, "Std. Error": self.se, "t value": self.t}
         notes = ["Signif. codes: *** 0.001, ** 0.01, * 0.05, . 0.1"]
         if aliased := self.aliased:
-            notes.append(f"Aliased, as combinations of earlier columns: {quote_all(aliased, 20)}")
+            notes.append(f"Aliased, as combinations of {_earlier(self)}: {quote_all(aliased, 20)}")
         if shared := _shared_effects(self):
             notes.append(
                 f"{shared}. Their estimates depend on which were left out, so get no stars."
@@ -96,6 +96,10 @@ class FitWithErrors(Fit):
         involved = set(self.model.dependence.involved if self.model.dependence else ())
         grid = coefficient_grid(self.names, columns | {"Pr(>|t|)": self.p}, involved)
         return [grid, "\n".join(notes)]
+
+
+def _earlier(fit: FitWithErrors) -> str:
+    return "the absorbed effects and earlier columns" if fit.model.effects else "earlier columns"
 
 
 def _shared_effects(fit: FitWithErrors) -> str:
@@ -109,5 +113,5 @@ def _shared_effects(fit: FitWithErrors) -> str:
 def warn_aliased(fit: FitWithErrors) -> None:
     """Name the columns that were left out, if any were."""
     if aliased := fit.aliased:
-        message = f"left out, as constant or a combination of earlier columns: {quote_all(aliased)}"
+        message = f"left out, as constant or a combination of {_earlier(fit)}: {quote_all(aliased)}"
         warn(". ".join(filter(None, [message, _shared_effects(fit)])), CollinearityWarning)

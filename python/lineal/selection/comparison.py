@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from lineal.common import Table, ratio
-from lineal.errors import DataError
+from lineal.errors import DataError, warn
+from lineal.formula import Variable
 from lineal.inference import f_p
 from lineal.inference.combinations import f_test
 from lineal.results.least_squares import LeastSquaresFit
@@ -16,6 +17,8 @@ from lineal.selection.nesting import added_directions, have_one_response
 
 def _test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
     """F and p for what the larger fit adds, under its covariance."""
+    if _effects_of(small) != _effects_of(large):
+        return _test_with_effects(small, large)
     directions = added_directions(small.model, large.model) if small.rank < large.rank else None
     if directions is None:
         return math.nan, math.nan
@@ -28,8 +31,33 @@ def _test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]
             f"the test uses the covariance of the larger fit, which is classical where that of the "
             f"smaller is {covariance.label}. Fit both with the same one"
         )
-    f = float(ratio(max(small.rss - large.rss, 0) / len(directions), large.sigma**2))
-    return f, float(f_p(f, len(directions), large.df_resid))
+    return _classical_test(small, large)
+
+
+def _classical_test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
+    count = large.rank - small.rank
+    f = float(ratio(max(small.rss - large.rss, 0) / count, large.sigma**2))
+    return f, float(f_p(f, count, large.df_resid))
+
+
+def _effects_of(fit: LeastSquaresFit) -> set[frozenset[Variable]]:
+    return set(map(frozenset, fit.model.design.formula.absorbed))
+
+
+def _test_with_effects(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
+    """The fits nest if the larger has each term, and each effect or a finer one."""
+    inner, outer = (fit.model.design.formula for fit in (small, large))
+    has_terms = set(map(frozenset, inner.terms)) <= set(map(frozenset, outer.terms))
+    has_effects = all(any(map(own.issubset, _effects_of(large))) for own in _effects_of(small))
+    if not has_terms or not has_effects or small.rank == large.rank:
+        return math.nan, math.nan
+    if small.model.estimate.covariance is None is large.model.estimate.covariance:
+        return _classical_test(small, large)
+    warn(
+        "absorbed effects have no robust covariance, so fits that absorb different ones are not "
+        "tested. Fit both with classical errors for the F test"
+    )
+    return math.nan, math.nan
 
 
 def compare(*fits: LeastSquaresFit) -> Table:
@@ -55,11 +83,17 @@ def compare(*fits: LeastSquaresFit) -> Table:
     """
     if not fits or not all(isinstance(fit, LeastSquaresFit) for fit in fits):
         raise TypeError("compare takes least-squares fits; judge other models by cross_validate")
+    if any(fit.model.design.formula.instrumented for fit in fits):
+        raise TypeError(
+            "compare goes by sums of squares, which iv does not make least. Use the larger fit's "
+            "test()"
+        )
     first = fits[0]
     for number, fit in enumerate(fits[1:], 2):
         if fit.n != first.n:
             problem = f"fit 1 used {first.n:,} rows and fit {number} used {fit.n:,}"
-            raise DataError(f"{problem}; they must match")
+            cause = ", but absorbed effects leave out singletons" * any(map(_effects_of, fits))
+            raise DataError(f"{problem}; they must match{cause}")
         if not have_one_response(first.model, fit.model):
             raise DataError(f"fits 1 and {number} differ in their response, rows or weights")
     changes = np.full((len(fits), 2), np.nan)

@@ -28,7 +28,7 @@ class _Trained(NamedTuple):
                 is_seen = [(variable.name, label) not in self.unseen for label in value.names]
                 batch = batch.part(np.flatnonzero(np.array(is_seen, bool)[batch.used(value.codes)]))
         if self.dependence is not None:
-            is_unseen = self.dependence.is_undetermined(batch.rows, by_cells=True)
+            is_unseen = self.dependence.is_undetermined(batch, by_cells=True)
             batch = batch.part(np.flatnonzero(~is_unseen))
         return self.predictor.errors(batch)
 

@@ -22,6 +22,15 @@ def _fingerprints(model: LeastSquaresModel) -> Array:
     return np.column_stack([means, deviations, direction @ triangle])
 
 
+def _response_print(model: LeastSquaresModel) -> Array:
+    """Its mean and its deviation, before any effect is absorbed."""
+    if model.effects is None:
+        return _fingerprints(model)[-1, :2]
+    return np.array(
+        [model.predictor.level, model.totals.total_norm / math.sqrt(model.totals.weight)]
+    )
+
+
 def _are_alike(prints: Array, one: Array) -> Array:
     return (np.abs(prints - one) <= 1e-9 * one[1] + 1e-14 * abs(one[0])).all(axis=-1)
 
@@ -76,7 +85,7 @@ def have_one_response(a: LeastSquaresModel, b: LeastSquaresModel) -> bool:
     """With the same weights, as far as their rows or else their moments show."""
     if not math.isclose(a.factor.weights[0], b.factor.weights[0]):
         return False
-    if not _are_alike(_fingerprints(a)[-1], _fingerprints(b)[-1]):
+    if not _are_alike(_response_print(a), _response_print(b)):
         return False
     if not _can_be_paired(a, b) or not all(m.data.source.has_stable_order for m in (a, b)):
         return a.design.formula.response == b.design.formula.response

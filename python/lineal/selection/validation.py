@@ -203,7 +203,8 @@ def cross_validate(
         The number of folds, each row's fold, the name of their column, or "loo" for leave-one-out.
         By default there are 10, or those that an accumulator has kept.
     model : callable, default `ols`
-        The fitting function. Least squares takes two passes in all, and others a fit per fold.
+        The fitting function. Least squares takes two passes in all. Others, and absorbed effects,
+        take a fit per fold.
     seed : int, default 0
         For dealing the rows to folds.
     **keywords
@@ -222,15 +223,21 @@ def cross_validate(
         raise TypeError(_NOT_A_MODEL)
     is_loo = isinstance(folds, str) and folds == "loo"
     ids = None if is_loo else choose_folds(folds, seed)
-    data = model_data(
-        X, y, intercept, degree, weights, counts, missing, threads, progress, folds=ids
-    )
-    if model is ols and not keywords and not is_loo:
+    shared = X, y, intercept, degree, weights, counts, missing, threads, progress
+    # Any other model says for itself which parts of a formula it takes.
+    data = model_data(*shared, folds=ids, takes_effects=True, takes_instruments=model is not ols)
+    is_from_factor = model is ols and not keywords and not data.formula.absorbed
+    if is_loo and data.formula.absorbed:
+        raise ValueError(
+            "leave-one-out needs each row's leverage, which a fit with absorbed effects does not "
+            "have. Pass a number of folds"
+        )
+    if is_from_factor and not is_loo:
         factor = read_factor(data)
         sums = score_least_squares(data, factor, factor.design, needs_rows=True)
         return Validation(sums, factor.counts.n, data.source.is_pandas)
     data.source.require_repeatable("leave-one-out" if is_loo else "cross-validation of this model")
-    if model is ols and not keywords:
+    if is_from_factor:
         return _leave_one_out(data)
     # Only what differs from the defaults is passed, since a user's model may not take the rest.
     for name, value, default in ("intercept", intercept, True), ("degree", degree, 1):

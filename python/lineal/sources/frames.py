@@ -1,5 +1,6 @@
 """Tables in memory."""
 
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,10 +11,11 @@ import numpy as np
 from lineal.common import Array, Frame, lazy
 from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned, common_index
-from lineal.sources.batch import Batch, Request
+from lineal.sources.batch import Batch, Labels, Request
 from lineal.sources.columns import read_column
 from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source
+from lineal.sources.text.tables import TextColumn
 from lineal.sources.values import UnreadableValue, is_instance, is_sparse
 from lineal.text import quote
 
@@ -44,6 +46,7 @@ class TableSource(Source):
     """
 
     in_memory = True
+    _labels: dict[str, Labels] | None = None  # those read so far, if it is to remember them
 
     def __init__(
         self, table: Frame, extra: Mapping[str, object] | None = None, first_row: int = 0
@@ -71,6 +74,22 @@ class TableSource(Source):
 
     def find(self, name: str) -> str | None:
         return name if name in self._key_of else None
+
+    @contextlib.contextmanager
+    def remembering(self) -> Iterator[None]:
+        self._labels = {}
+        try:
+            yield
+        finally:
+            self._labels = None
+
+    def _read(self, request: Request, values: object, text: TextColumn | None) -> Any:
+        if self._labels and request.role == "label" and request.name in self._labels:
+            return self._labels[request.name]
+        column = read_column(values, f"column {quote(request.name)}", request.role, text)
+        if self._labels is not None and isinstance(column, Labels):
+            self._labels[request.name] = column
+        return column
 
     def _column(self, name: str) -> object:
         if name in self.extra:
@@ -110,7 +129,7 @@ class TableSource(Source):
             called, values = f"column {quote(request.name)}", self._column(request.name)
             text = None if schema is None else schema.text_column(request.name)
             try:
-                columns[request] = lengths[called] = read_column(values, called, request.role, text)
+                columns[request] = lengths[called] = self._read(request, values, text)
             except UnreadableValue as error:
                 raise error.placed(request.name, self._first_row) from None
             if is_mapping or request.name in self.extra:

@@ -1,5 +1,6 @@
 """What every source of rows offers."""
 
+import contextlib
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeAlias
@@ -59,6 +60,10 @@ class Source:
     ) -> Iterator[Batch]:
         """At least one batch, even if it is empty."""
         raise NotImplementedError
+
+    def remembering(self) -> contextlib.AbstractContextManager[None]:
+        """Round the passes of one call, in which a table need code its labels only once."""
+        return contextlib.nullcontext()
 
     def survey(self, name: str) -> Iterator[Iterable[Cells]]:
         """For each text file that can be read again, a column's cells, block by block."""

@@ -1,0 +1,257 @@
+"""How rows meet absorbed effects: to have them taken out, or to have them added to predictions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array, State, lazy
+from lineal.design.batch import DesignBatch
+from lineal.design.design import Design
+from lineal.design.indexes import LevelIndex, PairIndex
+from lineal.design.levels import Levels, is_number
+from lineal.design.one_row import Row, label_in
+from lineal.errors import DataError, option
+from lineal.formula import Formula, Key, Term, term_name
+from lineal.sources import Labels
+from lineal.text import quote
+
+JOINT = "\x1f"  # between the parts of a combination's label, which may hold colons of their own
+
+# For a pair of effects that fall apart: the connected set of each level of the one and the other.
+Sets = Mapping[tuple[int, int], tuple[Array, Array]]
+
+
+def combined(parts: list[Labels]) -> Labels:
+    """A label for each combination that occurs. A gap in any part is a gap."""
+    labels, *others = parts
+    for other in others:
+        is_whole = (labels.codes >= 0) & (other.codes >= 0)
+        cells, codes = PairIndex(), np.full(len(labels), -1, np.int32)
+        codes[is_whole] = cells.add(labels.codes[is_whole], other.codes[is_whole])
+        firsts, seconds = (own.tolist() for own in cells.members())
+        names = [labels.names[i] + JOINT + other.names[j] for i, j in zip(firsts, seconds)]
+        labels = Labels(codes, names, "text")
+    return labels
+
+
+def effect_label(row: Row, term: Term) -> str:
+    """The same for one row. It raises LookupError unless that is plain."""
+    return JOINT.join([label_in(row, variable) for variable in term])
+
+
+def shown(label: str) -> str:
+    """As users see it."""
+    return label.replace(JOINT, ":")
+
+
+class EffectLevels:
+    """The levels of each absorbed term that a fit has kept."""
+
+    def __init__(self, formula: Formula, levels: Sequence[LevelIndex]) -> None:
+        self.formula, self.levels = formula, levels
+
+    @lazy
+    def labels(self) -> list[list[str]]:
+        """Of each effect."""
+        return [index.labels() for index in self.levels]
+
+    @lazy
+    def column_levels(self) -> dict[str, Sequence[str]]:
+        """By column, the labels that the effects have from it."""
+        found: dict[str, dict[str, None]] = {}
+        for term, labels in zip(self.formula.absorbed_categories, self.labels):
+            for variable, own in zip(term, _parts(labels, term)):
+                name, role = variable.requests(True)[0]
+                if role == "label":
+                    found.setdefault(name, {}).update(dict.fromkeys(own))
+        return {name: list(labels) for name, labels in found.items()}
+
+    def encode(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
+        """As `Design.encode`, and with the effects applied."""
+        raise NotImplementedError
+
+    def _located(self, batch: DesignBatch, skips_unseen: bool) -> DesignBatch:
+        all_codes = []
+        for term, index, labels in zip(self.formula.absorbed, self.levels, batch.effects):
+            codes = labels.recoded(index.find(labels.names))
+            if codes.min(initial=0) < 0:
+                if not skips_unseen and (is_unseen := batch.used(codes) < 0).any():
+                    raise _unseen_level(batch, term, labels, int(is_unseen.argmax()))
+                batch, codes = batch.without(codes < 0), np.maximum(codes, 0)
+            all_codes.append(codes)
+        return batch._replace(effect_codes=tuple(all_codes))
+
+
+def _unseen_level(batch: DesignBatch, term: Term, labels: Labels, row: int) -> DataError:
+    label = shown(labels.names[batch.used(labels.codes)[row]])
+    return DataError(
+        f"{quote(term_name(term))} has the level {quote(label)} at {batch.locate(row)}, which has "
+        "no effect: it was not in the fitted data, or its rows were left out as singletons. To get "
+        "NaN there, pass ",
+        option("unseen", '"nan"'),
+    )
+
+
+class WithinRows(EffectLevels):
+    """Takes the effects out of every column of the fitted rows, and leaves out the singletons.
+
+    Each of the `tables` is two matrices that add up, with a row per level and a column per key.
+    """
+
+    def __init__(
+        self,
+        formula: Formula,
+        levels: Sequence[LevelIndex],
+        tables: Sequence[tuple[Array, Array]],
+        column_of: Mapping[Key, int],
+        rank: int,
+    ) -> None:
+        super().__init__(formula, levels)
+        self.tables, self._column_of, self.rank = tables, column_of, rank
+        self._latest: tuple[list[int], list[_core.LevelTable]] = [], []
+
+    def __reduce__(self) -> tuple[object, ...]:  # for Dask's workers
+        return WithinRows, (self.formula, self.levels, self.tables, self._column_of, self.rank)
+
+    def columns(self, keys: Sequence[Key]) -> list[int]:
+        """Their places in the tables. A cell that had no rows has -1."""
+        return [self._column_of.get(key, -1) for key in keys]
+
+    def raw_rows(self, batch: DesignBatch, design: Design) -> DesignBatch:
+        """The rows that are no singletons, as they are."""
+        return design.encode(self._located(batch, skips_unseen=True))
+
+    def subtract(self, batch: DesignBatch, design: Design) -> _core.Rows:
+        """From such rows."""
+        rows, (columns, tables) = batch.rows, self._latest
+        if not batch.num_used():
+            return rows
+        if columns != (wanted := self.columns(design.keys)):
+            tables = [_core.LevelTable(high, low, wanted) for high, low in self.tables]
+            self._latest = wanted, tables
+        for codes, table in zip(batch.effect_codes, tables):
+            rows = rows.less_effect(codes, table)
+        return rows
+
+    def release(self) -> None:
+        """Free the core's copy of the tables, until the next pass."""
+        self._latest = [], []
+
+    def encode(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
+        batch = self.raw_rows(batch, design)
+        return batch._replace(rows=self.subtract(batch, design))
+
+    def combinations(self, keys: Sequence[Key], centre: Array, matrix: Array) -> list[Array]:
+        """For each effect and level, its part of (row - centre) @ matrix."""
+        columns = np.array(self.columns(keys))
+        has_rows = columns >= 0
+        columns, centre, matrix = columns[has_rows], centre[has_rows], matrix[has_rows]
+        widest = np.argmax([len(high) for high, _ in self.tables])
+        parts = []
+        for number, (high, low) in enumerate(self.tables):
+            # The centre comes off the effect that holds it, so that it cancels before any product.
+            values = high[:, columns] - centre * (number == widest)
+            values += low[:, columns]
+            parts.append(np.einsum("ij,j...->i...", values, matrix))
+        return parts
+
+
+class FittedEffects(EffectLevels):
+    """Adds each level's value to the predictions of new rows."""
+
+    def __init__(
+        self, formula: Formula, levels: Sequence[LevelIndex], values: Sequence[Array], sets: Sets
+    ) -> None:
+        super().__init__(formula, levels)
+        self.values, self.sets = values, sets
+
+    def encode(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
+        batch = self._located(batch, skips_unseen)
+        codes = batch.effect_codes
+        for (j, k), (first_sets, second_sets) in self.sets.items():
+            is_apart = first_sets[codes[j]] != second_sets[codes[k]]
+            if not skips_unseen and batch.used(is_apart).any():
+                raise self._apart(batch, (j, k), int(batch.used(is_apart).argmax()))
+            batch = batch.without(is_apart)
+        offsets = sum(values[own] for values, own in zip(self.values, codes))
+        return design.encode(batch._replace(offsets=np.asarray(offsets)), skips_unseen)
+
+    def _apart(self, batch: DesignBatch, pair: tuple[int, int], row: int) -> DataError:
+        levels = [
+            f"{quote(term_name(self.formula.absorbed[k]))} is "
+            + quote(shown(self.labels[k][batch.used(batch.effect_codes[k])[row]]))
+            for k in pair
+        ]
+        return DataError(
+            f"at {batch.locate(row)}, {' and '.join(levels)}. No chain of fitted rows connects "
+            "those levels, so the sum of their effects is not known. To get NaN there, pass ",
+            option("unseen", '"nan"'),
+        )
+
+    @lazy
+    def _code_of(self) -> list[dict[str, int]]:
+        return [dict(zip(labels, itertools.count())) for labels in self.labels]
+
+    def codes_in(self, row: Row) -> list[int]:
+        """One row's place in each effect. It raises LookupError unless that is plainly good."""
+        terms = self.formula.absorbed_categories
+        codes = [code_of[effect_label(row, term)] for code_of, term in zip(self._code_of, terms)]
+        for (j, k), (first_sets, second_sets) in self.sets.items():
+            if first_sets[codes[j]] != second_sets[codes[k]]:
+                raise LookupError
+        return codes
+
+    def table(self, constant: float) -> dict[str, object]:
+        """Sorted by level. The first effect takes the constant, and the others have a zero."""
+        terms, values = self.formula.absorbed, [own.copy() for own in self.values]
+        orders = [_sorted_places(labels, term) for labels, term in zip(self.labels, terms)]
+        values[0] += constant
+        for k in reversed(range(len(terms))):
+            for j in reversed(range(k)):
+                whole = np.zeros(len(values[j]), int), np.zeros(len(values[k]), int)
+                earlier_sets, own_sets = self.sets.get((j, k), whole)
+                firsts = orders[k][np.unique(own_sets[orders[k]], return_index=True)[1]]
+                shifts = values[k][firsts]
+                values[k] -= shifts[own_sets]
+                values[j] += shifts[earlier_sets]
+        names = np.array([term_name(term) for term in terms], object)
+        labels = [shown(own[i]) for own, order in zip(self.labels, orders) for i in order.tolist()]
+        return {
+            "effect": (names, np.repeat(np.arange(len(terms)), list(map(len, orders)))),
+            "level": labels,
+            "value": np.concatenate([own[order] for own, order in zip(values, orders)]),
+        }
+
+    def state(self) -> State:
+        """What is saved."""
+        sets = [[*pair, *own] for pair, own in self.sets.items()]
+        return {"levels": self.labels, "values": list(self.values), "sets": sets}
+
+    @classmethod
+    def from_state(cls, state: State, formula: Formula) -> FittedEffects:
+        """The reverse of `state`."""
+        levels = [LevelIndex(labels) for labels in state["levels"]]
+        sizes = [len(own) for own in state["values"]]
+        if sizes != list(map(len, levels)) or len(sizes) != len(formula.absorbed):
+            raise ValueError("the effects do not match their levels")
+        sets = {(j, k): (a.astype(int), b.astype(int)) for j, k, a, b in state["sets"]}
+        return cls(formula, levels, state["values"], sets)
+
+
+def _parts(labels: list[str], term: Term) -> Sequence[Sequence[str]]:
+    """For each of the term's variables, its part of every label."""
+    return list(zip(*(label.split(JOINT) for label in labels))) if len(term) > 1 else [labels]
+
+
+def _sorted_places(labels: list[str], term: Term) -> Array:
+    """Each part of the labels sorts by value if it is all numbers, and otherwise as text."""
+    ranks = []
+    for texts in _parts(labels, term):
+        distinct = tuple(dict.fromkeys(texts))
+        levels = Levels(distinct, "number" if all(map(is_number, distinct)) else "text")
+        ranks.append(LevelIndex(levels.in_order()).find(texts))
+    return np.lexsort(ranks[::-1])
