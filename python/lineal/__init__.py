@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lineal.models.accumulator import Accumulator as Accumulator
     from lineal.models.accumulator import accumulate as accumulate
     from lineal.models.grouped import ols_by as ols_by
+    from lineal.models.instrumented import iv as iv
     from lineal.models.least_squares import ols as ols
     from lineal.models.many import ols_many as ols_many
     from lineal.models.many import ols_rolling as ols_rolling
@@ -54,6 +55,7 @@ _NAMES_IN = {
     "errors": ("CollinearityWarning", "ConvergenceWarning", "DataError", "FormulaError"),
     "models.accumulator": ("Accumulator", "accumulate"),
     "models.grouped": ("ols_by",),
+    "models.instrumented": ("iv",),
     "models.least_squares": ("ols",),
     "models.many": ("ols_many", "ols_rolling"),
     "models.penalized": ("elastic_net", "lasso", "lasso_path", "ridge"),
