@@ -25,7 +25,7 @@ def test_the_main_job():
     assert "R-squared: 0.7077, RMSE: 4.214, adjusted R-squared: 0.7039" in text
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [model for model in MODELS if model != "iv"])
 def test_every_model_fits_saves_and_predicts(model, tmp_path):
     saved = tmp_path / "model.json"
     record = json.loads(run("fit", AUTO, FIVE, "--model", model, "--json", "--save", saved).stdout)

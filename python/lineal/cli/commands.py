@@ -12,7 +12,7 @@ import click
 from lineal import __version__
 from lineal.cli.messages import reporting
 
-MODELS = ("ols", "ridge", "lasso", "elastic_net", "sgd", "quantile", "huber")
+MODELS = ("ols", "iv", "ridge", "lasso", "elastic_net", "sgd", "quantile", "huber")
 _CSV_FLAGS = {
     "separator": ("CHAR", "The field separator, if it is misjudged. ' ' is any run of blanks."),
     "decimal": ("[.|,]", "The decimal mark, for numbers such as 1,234."),
@@ -71,9 +71,8 @@ def main() -> None:
 @click.option(
     "--model",
     type=click.Choice([*MODELS, "elastic-net"]),
-    default="ols",
     metavar="NAME",
-    help=f"One of {', '.join(MODELS)}. The default is ols.",
+    help=f"One of {', '.join(MODELS)}. The default is ols, or iv if there are instruments.",
 )
 @click.option(
     "--missing",
@@ -83,9 +82,14 @@ def main() -> None:
 )
 @click.option("--weights", metavar="COLUMN", help="Precision weights.")
 @click.option("--counts", metavar="COLUMN", help="How many times each row occurs.")
-@click.option("--cov", metavar="KIND", help="ols: robust standard errors, such as HC3 or HAC.")
-@click.option("--lags", type=int, help="ols: the lags of --cov HAC.")
-@click.option("--cluster", metavar="COLUMN", help="ols: cluster the standard errors.")
+@click.option("--cov", metavar="KIND", help="ols, iv: robust standard errors, such as HC3 or HAC.")
+@click.option("--lags", type=int, help="ols, iv: the lags of --cov HAC.")
+@click.option(
+    "--cluster",
+    metavar="COLUMNS",
+    multiple=True,
+    help="ols, iv: cluster the errors, as in firm or firm,year.",
+)
 @click.option("--alpha", type=float, help="The penalty. By default it is cross-validated.")
 @click.option("--l1-ratio", type=float, help="elastic_net: the lasso's share of the penalty.")
 @click.option("--q", type=float, help="quantile: which one. The default is 0.5.")
@@ -93,7 +97,7 @@ def main() -> None:
 @click.option("--learning-rate", type=float, help="sgd: the step. By default it is automatic.")
 @click.option("--tol", type=float, help="An iterative solver's tolerance.")
 @click.option("--max-iter", type=int, help="An iterative solver's limit.")
-@click.option("--check", is_flag=True, help="ols: test the assumptions.")
+@click.option("--check", is_flag=True, help="ols, iv: test the assumptions.")
 @click.option("--cv", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
 @click.option("--test-size", type=float, metavar="F", help="Hold out this share of the rows.")
 @click.option("--seed", type=int, default=0, help="For the folds, the split and sgd.")
@@ -109,6 +113,7 @@ def fit(**flags: Any) -> None:
     Examples:
       lineal fit auto.csv "mpg ~ poly(horsepower, 2) + year" --cv 10 --report fit.html
       lineal fit auto.csv "mpg ~ . - name" --model lasso --test-size 0.2
+      lineal fit panel.csv "wage ~ tenure | person + year" --cluster person
       gzip -dc big.csv.gz | lineal fit - "y ~ ." --missing drop --json
     """
     from lineal.cli.fitting import run_fit

@@ -13,12 +13,15 @@ import lineal
 from lineal.cli.output import print_fit
 from lineal.errors import option
 from lineal.formula.functions.base import FUNCTIONS
+from lineal.formula.terms import outline
+from lineal.sources import Source
 from lineal.sources.output import refuse_overwriting
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
 _SOLVER = ("tol", "max_iter")
 _OWN_FLAGS = {
     "ols": ("cov", "lags", "cluster", "check"),
+    "iv": ("cov", "lags", "cluster", "check"),
     "ridge": ("alpha", *_SOLVER),
     "lasso": ("alpha", *_SOLVER),
     "elastic_net": ("alpha", "l1_ratio", *_SOLVER),
@@ -41,10 +44,15 @@ def _rereadable(file: str, is_needed: bool) -> Iterator[str]:
         yield path
 
 
+def _names(given: str, data: Source) -> list[str]:
+    """A column's name, or several with commas between them."""
+    return [given] if data.find(given) else [name.strip() for name in given.split(",")]
+
+
 def run_fit(
     file: str,
     formula: str,
-    model: str,
+    model: str | None,
     cv: int | None,
     test_size: float | None,
     seed: int,
@@ -55,7 +63,9 @@ def run_fit(
     **flags: Any,
 ) -> None:
     """`flags` go to the model's function."""
-    model = model.replace("-", "_")
+    num_effects, has_instruments = outline(formula)
+    model = (model or ("iv" if has_instruments else "ols")).replace("-", "_")
+    flags["cluster"] = flags["cluster"] or None
     shared = {name: flags.pop(name) for name in _SHARED}
     own = {name: value for name, value in flags.items() if value is not None and value is not False}
     if foreign := own.keys() - set(_OWN_FLAGS[model]):
@@ -67,16 +77,18 @@ def run_fit(
     wants_checks, function = own.pop("check", False), getattr(lineal, model)
     learns = any(f"{name}(" in formula for name, kind in FUNCTIONS.items() if kind.learns)
     rereads = [wants_checks, cv, test_size, report, learns, model == "sgd"]
-    rereads += ["cov" in own, "cluster" in own]
+    rereads += ["cov" in own, "cluster" in own, num_effects > 1]
     with _rereadable(file, any(rereads)) as path:
         data = lineal.csv(path, **csv)
+        if "cluster" in own:
+            own["cluster"] = [name for given in own["cluster"] for name in _names(given, data)]
         if test_size is not None:
             data, held_out = lineal.train_test_split(data, test_size=test_size, seed=seed)
         seeded = {"seed": seed} if model in _SEEDED else {}
         fit = function(formula, data, **shared, **own, **seeded)
         checks, validation = fit.check() if wants_checks else None, None
         if cv:
-            keywords = shared if model == "ols" else shared | own
+            keywords = shared if model in ("ols", "iv") else shared | own
             validation = lineal.cross_validate(
                 formula, data, folds=cv, model=function, seed=seed, **keywords
             )

@@ -9,6 +9,7 @@ from lineal.common import Table
 from lineal.errors import for_command_line
 from lineal.inference.checks import Checks
 from lineal.results.fit import Fit
+from lineal.results.instrumented import InstrumentedFit
 from lineal.results.prediction import Scores
 from lineal.selection.validation import Validation
 from lineal.text import align, error_line, number, plural
@@ -16,7 +17,7 @@ from lineal.text import align, error_line, number, plural
 _FIT_ATTRIBUTES = """
     formula names coef intercept slopes n n_dropped dropped r2 rmse se t p aliased rank df_resid
     sigma rss tss adj_r2 f f_p loglik aic bic alpha l1_ratio gap loss_history q loss k scale
-    converged iterations
+    converged iterations within_r2 n_singletons
 """.split()
 _SCORES = ["n", "n_skipped", "rmse", "mae", "mape", "r2", "converged"]
 
@@ -49,6 +50,8 @@ def print_fit(
         checks = Checks({key: check._replace(advice=advice[key]) for key, check in checks.items()})
     if as_json:
         record = {"model": model, **_attributes(fit, _FIT_ATTRIBUTES)}
+        if isinstance(fit, InstrumentedFit):
+            record["iv_tests"] = [test._asdict() for test in fit.tests]
         if checks:
             record["check"] = {key: check._asdict() for key, check in checks.items()}
         held_out = {"cv": cv, "test": test}
