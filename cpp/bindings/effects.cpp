@@ -112,8 +112,7 @@ void add_sums(EffectSums& own, size_t effect, const Codes& levels, const Indices
     const Index level = levels.data()[i];
     own.counts[effect][level] += counts[i];
     for (Index j = 0; j < high.cols(); ++j) {
-      table.set(level, positions[j],
-                table.at(level, positions[j]) + DoubleDouble{high(i, j), low(i, j)});
+      table.add(level, positions[j], {high(i, j), low(i, j)});
     }
   }
 }

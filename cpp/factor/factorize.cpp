@@ -4,6 +4,7 @@
 
 #include "factor/cholesky_qr.h"
 #include "factor/householder.h"
+#include "factor/sparse_gram.h"
 #include "rows/centre.h"
 #include "simd/kernels.h"
 
@@ -103,9 +104,28 @@ Partial gram_pass(const Rows& rows, Span span, const Centre& centre, const Vecto
       [](RowMatrix& left, const RowMatrix& right) { left += right; });
 }
 
+// Such dummies sum to a constant, which rules the Gram kernel out.
+bool has_every_dummy(const Rows& rows) {
+  return std::ranges::any_of(rows.terms, [](const Term& term) {
+    return term.codes && term.factors.empty() && std::ranges::min(term.positions) >= 0;
+  });
+}
+
+std::optional<Factor> try_sparse_gram(const Rows& rows, Span span, const Centre& centre) {
+  std::optional<Factor> factor = factor_by_sparse_gram(rows, span, centre);
+  if (!factor) return {};
+  factor->tally = reduce_tiles(
+      rows, PassPlan(span, 0, rows.is_weighted()), [](Loader&) { return Tally{}; },
+      [&](Tally& tally, Loader& loader, Index) { tally += tally_of(rows, loader); },
+      [](Tally& left, const Tally& right) { left += right; });
+  for (Index j = 0; j < rows.width; ++j) factor->epsilons[j] = rows.epsilon(j);
+  return factor;
+}
+
 std::optional<Partial> try_cholesky(const Rows& rows, Span span, const Centre& centre) {
   const Index size = 1 + rows.width;
-  if (centre.is_tiny || span.count < std::max<Index>(256, 2 * size)) return {};
+  if (centre.is_tiny || has_every_dummy(rows) || span.count < std::max<Index>(256, 2 * size))
+    return {};
 
   // On long data a sample shows in advance whether this kernel can succeed. Taking the sample's
   // fit out of the response also leaves nothing for a close fit to cancel.
@@ -169,6 +189,10 @@ bool recentre(const Factor& factor, Vector& shift) {
 Factor factorize(const Rows& rows, Span span, Method method) {
   if (span.count == 0) return Factor(rows.width, rows.num_levels);
   Centre centre = Centre::guess(rows, span);
+  if (method == Method::automatic && suits_sparse_gram(rows, span)) {
+    if (std::optional<Factor> factor = try_sparse_gram(rows, span, centre))
+      return std::move(*factor);
+  }
   if (rows.levels) centre.measure_levels(rows, span);
   for (int attempt = 0;; ++attempt) {
     std::optional<Partial> partial;

@@ -21,12 +21,15 @@ Centre Centre::guess(const Rows& rows, Span span) {
 
   Centre centre;
   centre.shift.resize(rows.width);
+  if (!rows.is_dense()) centre.spread.resize(rows.width);
   for (Index j = 0; j < rows.width; ++j) {
     const double* v = tile.column(1 + j);
     centre.shift[j] =
         median_of_three(median_of_three(v[0], v[3], v[6]), median_of_three(v[1], v[4], v[7]),
                         median_of_three(v[2], v[5], v[8]));
-    const double size = Eigen::Array<double, kSamples, 1>::Map(v).abs().maxCoeff();
+    const auto samples = Eigen::Array<double, kSamples, 1>::Map(v);
+    if (!rows.is_dense()) centre.spread[j] = (samples - centre.shift[j]).abs().maxCoeff();
+    const double size = samples.abs().maxCoeff();
     centre.is_tiny |= size > 0 && size < 1e-100;
   }
   return centre;

@@ -7,6 +7,7 @@ namespace lineal {
 
 struct Centre {
   Vector shift;               // per design column, for rows with no levels
+  Vector spread;              // how far from the shift a few rows lie, unless the rows are dense
   RowMatrix level_means;      // for the others, padded to whole packets
   RowMatrix level_means_low;  // what rounding took from those
   Vector level_weights;

@@ -17,7 +17,7 @@ void LevelTable::grow(Index num_levels, Index width) {
 }
 
 void LevelTable::merge(const LevelTable& other) {
-  for (size_t i = 0; i < values_.size(); ++i) values_[i] = values_[i] + other.values_[i];
+  for (size_t i = 0; i < values_.size(); ++i) values_[i] = tidied(values_[i] + other.values_[i]);
 }
 
 void LevelTable::add_rows(const std::vector<const double*>& columns, const int32_t* levels,
@@ -39,7 +39,8 @@ void LevelTable::add_rows(const std::vector<const double*>& columns, const int32
         if (i + k == count) break;
         __builtin_prefetch(sums + levels[std::min(i + k + kAhead, count - 1)] * stride);
         PrecisePacket& sum = sums[levels[i + k] * stride];
-        sum = weights ? sum + exact_product(broadcast(weights[i + k]), block[k]) : sum + block[k];
+        sum = weights ? tidied(sum + exact_product(broadcast(weights[i + k]), block[k]))
+                      : sum + block[k];
       }
     }
   }

@@ -28,6 +28,13 @@ class LevelTable {
     packet.high[column % kLanes] = value.high;
     packet.low[column % kLanes] = value.low;
   }
+  LINEAL_INLINE void add(Index level, Index column, DoubleDouble value) {
+    double* high =
+        reinterpret_cast<double*>(row(level) + size_t(column) / kLanes) + size_t(column) % kLanes;
+    const DoubleDouble sum = tidied(DoubleDouble{high[0], high[kLanes]} + value);
+    high[0] = sum.high;
+    high[kLanes] = sum.low;
+  }
 
   // Appends levels and columns of zeros.
   void grow(Index num_levels, Index width);

@@ -73,6 +73,13 @@ LINEAL_INLINE Twofold<T> normalized(Twofold<T> value) {
   return exact_sum(value.high, value.low);
 }
 
+// The same at half the cost, for a long sum. It is exact unless `low` is the larger part.
+template <class T>
+LINEAL_INLINE Twofold<T> tidied(Twofold<T> value) {
+  const T high = value.high + value.low;
+  return {high, value.low - (high - value.high)};
+}
+
 template <class T>
 LINEAL_INLINE Twofold<T> operator/(Twofold<T> a, Twofold<T> b) {
   const T rough = a.rounded() / b.high;

@@ -47,9 +47,6 @@ class LabelledFactor:
     ) -> "LabelledFactor":
         """Of one batch. `preferred` is the category to treat as the widest, as others have."""
         columns, rows = lay_out(batch, has_widest, preferred)
-        # A full set of dummies sums to a constant, which rules the Gram kernel out.
-        for name, levels in columns.levels.items():
-            householder |= name != columns.widest and len(levels.seen) > 1
         labels = groups[1] if groups and len(columns.keys) <= max_grouped_width + 1 else None
         if groups and labels:
             factors = _core.factorize_groups(rows, batch.used(groups[0]), len(labels), householder)
