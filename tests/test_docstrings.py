@@ -19,6 +19,7 @@ from lineal.results.penalized import DescentFit, Path, PenalizedFit
 from lineal.results.prediction import Scores
 from lineal.results.robust import HuberFit, QuantileFit
 from lineal.results.summary import Summary
+from lineal.results.wide import WideFit
 from lineal.selection.degrees import DegreeSelection
 from lineal.selection.power import BoxCox
 from lineal.selection.validation import Validation
@@ -26,7 +27,7 @@ from support import AUTO
 
 RESULTS = [LeastSquaresFit, PenalizedFit, DescentFit, QuantileFit, HuberFit, Path, Scores, Summary]
 RESULTS += [Fits, RollingFits, DegreeSelection, BoxCox, Validation, Check, Checks, FTest]
-RESULTS += [AbsorbedFit, InstrumentedFit, AbsorbedInstrumentedFit]
+RESULTS += [WideFit, AbsorbedFit, InstrumentedFit, AbsorbedInstrumentedFit]
 MODULES = [lineal, lineal.metrics, lineal.plot, lineal.sklearn]
 NAMED = {f"{m.__name__}.{name}": getattr(m, name) for m in MODULES for name in m.__all__}
 NAMED |= {result.__name__: result for result in RESULTS}

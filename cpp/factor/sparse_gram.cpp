@@ -41,58 +41,82 @@ struct Sums {
 
   LevelTable gram;  // its upper triangle
   LevelTable levels, dense_by_dense, dense_by_column, dense_by_level;
-  Array largest;  // in size, of each tile column
+  Array largest;  // in size, of the weights and of each term
 };
 
-DoubleDouble precise_dot(const Tile& tile, Index a, Index b) {
+// Each value times its row's weight, with no rounding: that of a large value would be an error.
+struct Weighted {
+  Weighted(const double* values, const double* weights, const Tile& tile, Tile& scratch)
+      : high(weights ? scratch.column(0) : values), low(weights ? scratch.column(1) : nullptr) {
+    for (Index i = 0; weights && i < tile.padded_rows(); i += kLanes) {
+      const PrecisePacket product = exact_product(load(weights + i), load(values + i));
+      store(scratch.column(0) + i, product.high);
+      store(scratch.column(1) + i, product.low);
+    }
+  }
+  DoubleDouble at(Index i) const { return {high[i], low ? low[i] : 0}; }
+
+  const double *high, *low;
+};
+
+DoubleDouble precise_dot(const Weighted& a, const double* b, Index padded_rows) {
   PrecisePacket sums[4];
-  for (Index i = 0; i < tile.padded_rows(); i += kRowStep) {
+  Packet lows = {};
+  for (Index i = 0; i < padded_rows; i += kRowStep) {
     LINEAL_UNROLL
     for (int k = 0; k < 4; ++k) {
       const Index row = i + k * kLanes;
-      sums[k] = sums[k] + exact_product(load(tile.column(a) + row), load(tile.column(b) + row));
+      sums[k] = sums[k] + exact_product(load(a.high + row), load(b + row));
+      if (a.low) lows = madd(load(a.low + row), load(b + row), lows);
     }
   }
   const PrecisePacket lanes = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  DoubleDouble sum;
-  for (int lane = 0; lane < kLanes; ++lane)
-    sum = sum + DoubleDouble{lanes.high[lane], lanes.low[lane]};
+  DoubleDouble sum{0, lane_sum(lows + lanes.low)};
+  for (int lane = 0; lane < kLanes; ++lane) sum = sum + lanes.high[lane];
   return sum;
 }
 
-void add_tile(const Rows& rows, const Layout& layout, Span piece, Tile& tile, Sums& sums) {
+void add_tile(const Rows& rows, const Layout& layout, Loader& loader, Tile& tile, Sums& sums) {
+  const Span piece = loader.piece();
   const Index count = piece.count, num_dense = Index(layout.dense.size());
+  const double* weights = rows.is_weighted() ? loader.total_weights().data() : nullptr;
   for (Index j = 0; j < tile.num_columns(); ++j) {
-    sums.largest[j] = std::max(sums.largest[j], tile.values(j).abs().maxCoeff());
+    const double largest =
+        j == 0 && weights ? Array::Map(weights, count).maxCoeff() : tile.values(j).abs().maxCoeff();
+    sums.largest[j] = std::max(sums.largest[j], largest);
   }
+  Tile scratch(count, 2);
   std::vector<const double*> dense;
   for (Index a = 0; a < num_dense; ++a) {
     dense.push_back(tile.column(layout.dense[a]));
+    const Weighted weighted(dense[a], weights, tile, scratch);
     for (Index b = 0; b <= a; ++b) {
-      sums.dense_by_dense.add(b, a, precise_dot(tile, layout.dense[b], layout.dense[a]));
+      sums.dense_by_dense.add(b, a, precise_dot(weighted, dense[b], tile.padded_rows()));
     }
   }
   std::vector<int32_t> levels(count), positions(count * layout.coded.size());
   for (Index i = 0; rows.levels && i < count; ++i) levels[i] = rows.levels[piece[i]];
-  sums.dense_by_level.add_rows(dense, levels.data(), tile.column(0), count);
+  sums.dense_by_level.add_rows(dense, levels.data(), weights, count);
   for (size_t t = 0; t < layout.coded.size(); ++t) {
+    const Term& term = rows.terms[layout.coded[t] - 1];
     int32_t* own = &positions[t * count];
     double* values = tile.column(layout.coded[t]);
     for (Index i = 0; i < count; ++i) {
-      own[i] = int32_t(rows.position(layout.coded[t] - 1, piece[i]));
+      own[i] = term.positions[term.codes[piece[i]]];
       if (own[i] < 0) own[i] = 0, values[i] = 0;
       __builtin_prefetch(sums.levels.row(levels[i]) + own[i] / kLanes);
     }
-    sums.dense_by_column.add_rows(dense, own, values, count);
-    for (Index i = 0; i < count; ++i) {
-      sums.levels.add(levels[i], own[i], exact_product(tile.column(0)[i], values[i]));
-    }
+    const Weighted weighted(values, weights, tile, scratch);
+    sums.dense_by_column.add_rows(dense, own, weighted.high, count);
+    if (weights && !term.factors.empty())
+      sums.dense_by_column.add_rows(dense, own, weighted.low, count);
+    for (Index i = 0; i < count; ++i) sums.levels.add(levels[i], own[i], weighted.at(i));
     for (size_t u = 0; u <= t; ++u) {
       const int32_t* other = &positions[u * count];
       const double* other_values = tile.column(layout.coded[u]);
       for (Index i = 0; i < count; ++i) {
         const auto [first, last] = std::minmax(own[i], other[i]);
-        sums.gram.add(first, last, exact_product(values[i], other_values[i]));
+        sums.gram.add(first, last, weighted.at(i) * other_values[i]);
       }
     }
   }
@@ -181,9 +205,7 @@ std::optional<Factor> factor_by_sparse_gram(const Rows& rows, Span span, const C
       [&](Loader&) { return Sums(rows, Index(layout.dense.size())); },
       [&](Sums& sums, Loader& loader, Index) {
         check_interrupt();
-        Tile& tile = loader.terms(shift.data());
-        loader.weigh(tile);
-        add_tile(rows, layout, loader.piece(), tile, sums);
+        add_tile(rows, layout, loader, loader.terms(shift.data()), sums);
       },
       [](Sums& left, const Sums& right) { left.merge(right); });
   if (!(sums.largest == 0 || (sums.largest > 1e-60 && sums.largest < 1e60)).all()) return {};

@@ -30,6 +30,7 @@ _SIGNS_OF_DAMAGE = ValueError, TypeError, LookupError, AttributeError, Arithmeti
 # Files and pickles name only a kind, so these classes are free to move.
 _CLASSES = {
     "ols": ("results.least_squares", "LeastSquaresFit"),
+    "wide": ("results.wide", "WideFit"),
     "absorbed": ("results.absorbed", "AbsorbedFit"),
     "iv": ("results.instrumented", "InstrumentedFit"),
     "absorbed_iv": ("results.instrumented", "AbsorbedInstrumentedFit"),

@@ -191,7 +191,7 @@ def test_an_identifier_is_refused_by_name():
     table = pd.DataFrame({"y": np.arange(20_000.0), "id": [f"no. {i}" for i in range(20_000)]})
     for data in (table, pieces(table, 4000)):
         with pytest.raises(lineal.DataError, match="limit is 10,000.*'id'"):
-            lineal.ols("y ~ id", data)
+            lineal.ridge("y ~ id", data)
 
 
 def test_random_text_gives_a_fit_or_a_lineal_error():

@@ -102,7 +102,7 @@ def test_too_many_columns_are_refused_before_any_row_is_read(function, tmp_path,
         function("column_0 ~ .", tmp_path / "a.parquet")
 
 
-@pytest.mark.parametrize("function", [lineal.ols, lineal.huber, lineal.lasso])
+@pytest.mark.parametrize("function", [lineal.stepwise, lineal.huber, lineal.lasso])
 def test_too_many_levels_are_refused_as_they_come(function):
     tables = ({"y": np.ones(6000), "id": np.arange(6000) + 6000 * part} for part in range(9))
     with pytest.raises(lineal.DataError, match="'C.id.' has at least 12,000 levels"):

@@ -46,10 +46,12 @@ class Dependence(NamedTuple):
         names, first = design.names, int(design.formula.intercept)
         if len(self.involved) <= _MAX_LISTED or design.is_plain:
             return quote_all((names[j] for j in self.involved), _MAX_LISTED)
-        terms = (
-            term_name(design.parts[j - first][0]) if j >= first else names[0] for j in self.involved
-        )
-        return quote_all(dict.fromkeys(terms), _MAX_LISTED)
+        starts = [first + part.columns.start for part in design.layout]
+        places = np.unique(np.searchsorted(starts, self.involved, side="right")).tolist()
+        terms = [
+            term_name(design.layout[place - 1].term) if place else names[0] for place in places
+        ]
+        return quote_all(terms, _MAX_LISTED)
 
     def screen(self, batch: DesignBatch, design: Design, skips_unseen: bool) -> DesignBatch:
         """A cell that had no rows is an unseen level. Other undetermined rows are warned of."""

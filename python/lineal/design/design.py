@@ -12,6 +12,7 @@ import numpy as np
 from lineal.common import Array, State, lazy
 from lineal.design.assembly import Placement, assemble, cell_codes, plain_rows
 from lineal.design.batch import DesignBatch
+from lineal.design.indexes import LevelIndex
 from lineal.design.levels import Levels, check_width
 from lineal.errors import DataError, FormulaError, option
 from lineal.formula import Formula, Key, Term, Variable, key_of
@@ -74,6 +75,17 @@ class Design:
         names = [variable.name for variable in formula.predictors]
         return Design(formula, {name: self.levels[name] for name in names if name in self.levels})
 
+    def without(self, term: Term) -> "Design":
+        """The other terms, coded as they are here, and no intercept."""
+        terms = [own for own in self.formula.terms if own != term]
+        design = self.with_formula(replace(self.formula, listed=terms, intercept=False))
+        design._contrasts = {own: self._contrasts[own] for own in terms}
+        return design
+
+    def columns_of(self, term: Term) -> TermColumns:
+        """Those of one term."""
+        return next(part for part in self.layout if part.term == term)
+
     def base_level(self, variable: Variable) -> str | None:
         """What a main effect's other levels are compared with, if it is coded by contrasts."""
         has_base = self._contrasts[variable,]
@@ -86,10 +98,10 @@ class Design:
             return 0
         if released := self.formula.released_levels.get(variable.name):
             base = released.spelling(base)
-        if base not in self._level_numbers[variable.name]:
+        if base not in names:
             problem = f"the base {quote(base)} of {quote(variable.name)} is not among its levels"
             raise FormulaError(f"{problem}: {quote_all(names)}")
-        return self._level_numbers[variable.name][base]
+        return names.index(base)
 
     @lazy
     def _contrasts(self) -> dict[Term, set[Variable]]:
@@ -123,12 +135,14 @@ class Design:
     def layout(self) -> list[TermColumns]:
         """The columns of each term."""
         layout, start = [], 0
+        mains = [term[0].name for term in self._contrasts if len(term) == 1]
+        widest = max((len(self.levels.get(name, ())) for name in mains), default=0)
         for term, contrasts in self._contrasts.items():
             sizes = [len(self.levels.get(v.name) or v.part_names) for v in term]
             shape = [size - (v in contrasts) for v, size in zip(term, sizes)]
             end = start + math.prod(shape)
             if self.levels:
-                check_width(end, self.levels)
+                check_width(end, self.levels, spare=widest)
             positions = np.arange(start, end)
             if len(term) > 1:
                 axes = [term.index(variable) for variable in self._in_r_order(term)]
@@ -198,13 +212,24 @@ class Design:
         """Without the intercept."""
         if self.formula.is_whole_matrix:
             return column_names(self.width)
+        if self.is_plain:
+            return [term[0].name for term in self.formula.terms]
 
-        def name(term: Term, variable: Variable, part: str | int) -> str:
-            if isinstance(part, int):
-                return variable.part_names[part]
-            return f"{variable.name}[{'T.' if variable in self._contrasts[term] else ''}{part}]"
+        names = np.empty(self.width, object)
+        for term, _, positions in self.layout:
+            choices = [self._part_names(term, variable) for variable in term]
+            cells = (
+                choices[0] if len(term) == 1 else list(map(":".join, itertools.product(*choices)))
+            )
+            places = positions.ravel()
+            names[places[places >= 0]] = np.array(cells, object)[places >= 0]
+        return names.tolist()
 
-        return [":".join(name(term, *p) for p in zip(term, parts)) for term, parts in self.parts]
+    def _part_names(self, term: Term, variable: Variable) -> list[str]:
+        if variable.name not in self.levels:
+            return variable.part_names
+        start = f"{variable.name}[{'T.' if variable in self._contrasts[term] else ''}"
+        return [f"{start}{label}]" for label in self.levels[variable.name]]
 
     @property
     def names(self) -> list[str]:
@@ -232,14 +257,13 @@ class Design:
         return batch._replace(rows=assemble(batch, placements, self.width))
 
     @lazy
-    def _level_numbers(self) -> dict[str, dict[str, int]]:
-        return {name: dict(zip(own, itertools.count())) for name, own in self.levels.items()}
+    def _level_numbers(self) -> dict[str, LevelIndex]:
+        return {name: LevelIndex(own) for name, own in self.levels.items()}
 
     def _level_codes(
         self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
     ) -> tuple[DesignBatch, Array]:
-        number_of = self._level_numbers[variable.name]
-        codes = labels.recoded([number_of.get(label, -1) for label in labels.names])
+        codes = labels.recoded(self._level_numbers[variable.name].find(labels.names))
         if not (is_unknown := codes < 0).any():
             return batch, codes
         if not skips_unseen and (is_unseen := batch.used(is_unknown)).any():
@@ -247,8 +271,8 @@ class Design:
             label = labels.names[batch.used(labels.codes)[row]]
             raise DataError(
                 f"{quote(variable.name)} has the level {quote(label)} at {batch.locate(row)}, "
-                f"which was not in the fitted data. The levels are {quote_all(number_of)}. To get "
-                "NaN there, pass ",
+                f"which was not in the fitted data. The levels are "
+                f"{quote_all(self.levels[variable.name])}. To get NaN there, pass ",
                 option("unseen", '"nan"'),
             )
         return batch.without(is_unknown), np.maximum(codes, 0)

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sized
 from typing import NamedTuple
 
+import numpy as np
+
 from lineal.errors import DataError
-from lineal.formula import MAX_COLUMNS
+from lineal.formula import MAX_COLUMNS, Formula
+from lineal.formula.parser import spelled
 from lineal.sources.batch import MISSING_LEVEL, Order
-from lineal.text import quote
+from lineal.text import printable, quote
 
 
 class Levels(NamedTuple):
@@ -38,8 +41,15 @@ class Levels(NamedTuple):
         names = [name for name in self.seen if name != MISSING_LEVEL]
         if self.order == "declared":
             names.sort(key={name: place for place, name in enumerate(self.declared)}.__getitem__)
+        elif self.order == "text":
+            names.sort()
         else:
-            names.sort(key=(lambda name: (float(name), name)) if self.order == "number" else None)
+            values = np.fromiter(map(float, names), float, len(names))
+            order = np.argsort(values, kind="stable")
+            if (np.diff(values[order]) > 0).all():
+                names = np.array(names, object)[order].tolist()
+            else:  # such as 07 and 7, or long identifiers
+                names.sort(key=lambda name: (float(name), name))
         return names + [MISSING_LEVEL] * (len(names) < len(self.seen))
 
 
@@ -53,6 +63,18 @@ def fold_order(label: str) -> tuple[bool, int, str]:
     return not label.isdecimal(), int(label) if label.isdecimal() else 0, label
 
 
+def refuse_identifiers(formula: Formula, levels: Mapping[str, Levels], count: int) -> None:
+    """Refuse text that `.` has brought in, if it has a level for nearly each of so many rows."""
+    for name, own in levels.items():
+        if name in formula.unnamed and len(own.seen) > max(1000, 0.9 * count):
+            written = printable(spelled(name))
+            raise DataError(
+                f"{quote(name)} has {len(own.seen):,} different values in {count:,} rows, so it "
+                f"looks like an identifier. Leave it out with '. - {written}', absorb it with "
+                f"'. | {written}', or keep it with '. + {written}'"
+            )
+
+
 def check_width(width: int, levels: Mapping[str, Sized], spare: int = 0) -> None:
     """Refuse too many columns, and name the likely cause. `spare` of them will not be kept."""
     if width - spare <= MAX_COLUMNS:
@@ -62,6 +84,6 @@ def check_width(width: int, levels: Mapping[str, Sized], spare: int = 0) -> None
         name = max(levels, key=lambda name: len(levels[name]))
         cause = (
             f"{quote(name)} has at least {len(levels[name]):,} levels: is it an identifier, or "
-            "numbers that were read as text?"
+            "numbers that were read as text? If not, ols can absorb it after a bar"
         )
     raise DataError(f"the model has {width:,} columns, and the limit is {MAX_COLUMNS:,}. {cause}")

@@ -16,7 +16,7 @@ from lineal.common import Array, lazy
 from lineal.design import Design, DesignBatch
 from lineal.design.assembly import Placement, assemble, assemble_plain, cell_codes
 from lineal.design.indexes import LevelIndex
-from lineal.design.levels import Levels, check_width
+from lineal.design.levels import Levels, check_width, refuse_identifiers
 from lineal.errors import DataError
 from lineal.formula import Key, Term, key_of
 from lineal.formula.limits import MAX_LEVEL_MEANS
@@ -136,6 +136,8 @@ def levels_met(batch: DesignBatch) -> tuple[dict[str, Labels], dict[str, Levels]
             used = labels[variable.name] = value.compact(batch.kept)
             declared = tuple(value.names) if value.order == "declared" else ()
             levels[variable.name] = Levels(tuple(used.names), value.order, declared)
+    if batch.formula.unnamed:
+        refuse_identifiers(batch.formula, levels, batch.num_used())
     return labels, levels
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, State, lazy
 from lineal.design import Design, DesignBatch, RowCounts, refuse_overflow
-from lineal.design.levels import Levels, fold_order
+from lineal.design.levels import Levels, check_width, fold_order, refuse_identifiers
 from lineal.factors.columns import ABSORBED, FactorColumns, lay_out
 from lineal.factors.forgetting import Remembered
 from lineal.formula import Formula, Key
@@ -74,6 +74,7 @@ class LabelledFactor:
         scale = 0.5 ** (newer.num_offered / self.half_life) if self.half_life else 1.0
         factors = older_factors.merged(newer_factors, scale, self.threads)
         counts, offered = self.counts.merge(newer.counts), self.num_offered + newer.num_offered
+        refuse_identifiers(self.formula, columns.levels, counts.n)
         parts = self.formula, factors, columns, groups, counts, offered
         remembered = self.remembered.merge(newer.remembered, scale)
         factor = LabelledFactor(*parts, self.threads, self.half_life, remembered)
@@ -108,6 +109,7 @@ class LabelledFactor:
     def select(self, design: Design | None = None) -> _core.Factor:
         """The factor of all the rows in the columns of the design, or of a sub-model of it."""
         design = design or self.design
+        check_width(design.width, design.levels)
         is_whole = design.keys is self.columns.keys
         return self.select_columns(None if is_whole else self.columns.numbers_for(design))
 

@@ -21,19 +21,18 @@ def column_noise(factor: _core.Factor) -> Array:
 
 
 def factor_like(
-    like: _core.Factor,
+    weight: float,
+    tally: Sequence[float],
     triangle: Array,
     noise: Array,
-    tally: Sequence[float] | None = None,
-    has_means: bool = False,
+    means: tuple[Array, Array] | None = None,
 ) -> _core.Factor:
-    """With the weight of another, and its means or none. Its columns inherit `noise`."""
-    # The rank rule goes by a column's norm, so one that has vanished keeps a trace.
-    vanished = np.flatnonzero(~triangle.any(axis=0))
+    """With one level, and zero means unless their two parts are given. Columns inherit `noise`."""
+    # The rank rule goes by a column's norm, so a predictor that has vanished keeps a trace.
+    vanished = np.flatnonzero(~triangle[:, :-1].any(axis=0))
     triangle = triangle.copy()
     triangle[vanished, vanished] = 1e-9 * noise[vanished]
-    zeros = np.zeros((1, len(noise)))
-    means = (like.means_high, like.means_low) if has_means else (zeros, zeros)
-    norms = np.hypot(_core.column_norms(triangle), means[0][0] * math.sqrt(like.weights[0]))
-    epsilons = np.nan_to_num(ratio(noise, norms))
-    return _core.Factor.from_parts(tally or like.tally, like.weights, *means, triangle, epsilons)
+    high, low = means or (np.zeros((1, len(noise))),) * 2
+    norms = np.hypot(_core.column_norms(triangle), high[0] * math.sqrt(weight))
+    epsilons = np.where(norms > 0, ratio(noise, norms), 0)
+    return _core.Factor.from_parts(tally, np.array([weight]), high, low, triangle, epsilons)

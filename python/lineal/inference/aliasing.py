@@ -24,15 +24,23 @@ def null_space(solution: _core.Solution, intercept: bool) -> Array:
 
 
 def _probe(solution: _core.Solution, intercept: bool) -> tuple[Array, Array]:
-    """Also marks the coefficients that take part in some dependence."""
     directions, factor = null_space(solution, intercept), solution.factor()
-    weight, means, deviations = Moments.of(factor)
+    return probe_of(
+        directions, Moments.of(factor), factor.epsilons, solution.unit_errors(), intercept
+    )
+
+
+def probe_of(
+    directions: Array, moments: Moments, epsilons: Array, unit_errors: Array, intercept: bool
+) -> tuple[Array, Array]:
+    """From a null space. Also marks the coefficients that take part in some dependence."""
+    weight, means, deviations = moments
     magnitudes = np.hypot(means, deviations)[:-1]
-    noise = np.maximum(2 * factor.epsilons[:-1], 16 * EPSILON) * magnitudes @ np.abs(directions)
+    noise = np.maximum(2 * epsilons[:-1], 16 * EPSILON) * magnitudes @ np.abs(directions)
 
     # By the rank rule: without a column that takes part, more than rounding error would be left.
     changes = np.vstack([means[:-1] @ directions, directions]) if intercept else directions
-    errors = np.nan_to_num(solution.unit_errors())
+    errors = np.nan_to_num(unit_errors)
     takes_part = np.abs(changes) > 10 * math.sqrt(weight) * np.outer(errors, noise)
 
     sizes = np.where(deviations[:-1] > 0, deviations[:-1], np.where(magnitudes > 0, magnitudes, 1))

@@ -36,6 +36,10 @@ class ClusterSums:
         """With a row for each cluster or intersection."""
         return {ways: sums[: self._count(ways)] for ways, sums in self._sums.items()}
 
+    def members(self, ways: Ways) -> tuple[Array, Array]:
+        """For each intersection: its place in all the ways but the last, and in the last."""
+        return self._pairs[ways].members()
+
     def nested_effects(self) -> set[int]:
         """Those that are nested in the clusters of some way."""
         return {effect for effect, _ in self._homes}
@@ -73,7 +77,7 @@ class ClusterSums:
             if len(ways) == 1:
                 places[ways] = self.labels[ways[0]].add(other.labels[ways[0]].labels())
             else:
-                firsts, lasts = other._pairs[ways].members()
+                firsts, lasts = other.members(ways)
                 places[ways] = self._pairs[ways].add(
                     places[ways[:-1]][firsts], places[ways[-1:]][lasts]
                 )

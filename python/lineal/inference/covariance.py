@@ -91,9 +91,6 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         return state().add(batch, bread.centre, scales)
 
     clusters = scores.reduce(step, ClusterSums.merge)
-    counts = list(map(len, clusters.labels))
-    if (fewest := min(counts)) < 2:
-        raise DataError("clustered errors need at least two clusters")
     meat, blind = np.zeros((bread.whitener.shape[1],) * 2), []
     for ways, sums in clusters.sums().items():
         rows = plain_rows(sums, threads=data.threads)
@@ -107,9 +104,21 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         num_nested = within.rank - 1
         if len(nested) < len(sizes):
             num_nested = min(num_nested, sum(sizes[effect] - 1 for effect in nested))
-    meat *= fewest / (fewest - 1) * (1 if kind == "HC0" else ratio(n - 1, df + num_nested))
+    covariance = clustered_covariance(
+        kind, meat, list(map(len, clusters.labels)), n, df + num_nested
+    )
+    return covariance._replace(blind=np.vstack(blind), num_nested=num_nested)
+
+
+def clustered_covariance(
+    kind: str, meat: Array, counts: list[int], n: int, df: float
+) -> Covariance:
+    """With the corrections for so many clusters in each way, and no blind direction."""
+    if (fewest := min(counts)) < 2:
+        raise DataError("clustered errors need at least two clusters")
+    meat = meat * (fewest / (fewest - 1) * (1 if kind == "HC0" else ratio(n - 1, df)))
     label = f"clustered, {' and '.join(f'{count:,}' for count in counts)} clusters"
-    return Covariance(label, meat, fewest - 1, np.vstack(blind), num_ways, num_nested)
+    return Covariance(label, meat, fewest - 1, meat[:0], len(counts))
 
 
 class _Stretch(NamedTuple):

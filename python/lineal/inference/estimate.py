@@ -44,7 +44,7 @@ class Estimate:
         return Estimate(self.design, self.solution, covariance, self.num_absorbed)
 
     def _without_negative_variances(self, covariance: Covariance) -> Covariance:
-        """As Cameron, Gelbach and Miller advise, the coefficients' negative eigenvalues become 0."""
+        """As Cameron, Gelbach and Miller advise, negative eigenvalues of `cov` become zero."""
         spectrum = interruptibly(np.linalg.eigvalsh, covariance.meat)
         if spectrum.min(initial=0) >= -1e-12 * spectrum.max(initial=0):
             return covariance

@@ -42,6 +42,11 @@ def wald_test(estimate: Estimate, text: str) -> TestResult:
     return combination.f_test(-constants)
 
 
+def names_in(text: str, names: Sequence[str]) -> list[str]:
+    """Those that a hypothesis restricts."""
+    return [names[j] for j in np.flatnonzero(_parse(text, names)[:, :-1].any(axis=0)).tolist()]
+
+
 def _parse(text: str, names: Sequence[str]) -> Array:
     """One row per equation: each coefficient's multiple, then a constant. Each sums to zero."""
     compact = re.sub(r"[\s`]", "", text)

@@ -61,7 +61,8 @@ class TwoStages:
         ]
         # In the coordinates of the first stage, the columns' projections are a few rows.
         triangle, noise = _triangle(self._stage.all_effects()), column_noise(self._own)
-        projected = factor_like(self._own, triangle, noise, has_means=self._intercept)
+        means = (self._own.means_high, self._own.means_low) if self._intercept else None
+        projected = factor_like(self._own.weights[0], self._own.tally, triangle, noise, means)
         self._projected = _core.solve(projected, self._intercept, factor.threads)
         self._require_identified()
 
@@ -134,7 +135,9 @@ class TwoStages:
         triangle = _triangle(np.column_stack([rows[:, count:-1], fitted, rows[:, -1]]))
         noise = column_noise(self._own)[[*range(width), *self.instrumented, width]]
         num_rows, observations, _ = joint.tally
-        factor = factor_like(joint, triangle, noise, (num_rows, observations - self._intercept, 0))
+        factor = factor_like(
+            joint.weights[0], (num_rows, observations - self._intercept, 0), triangle, noise
+        )
         solution = _core.solve(factor, False, 0)
         effects = solution.effects()[np.searchsorted(solution.kept(), width) :]
         return _f_test("Wu-Hausman", "", effects, solution.residual_norm, solution.df_residual())

@@ -149,7 +149,8 @@ class Accumulator(Accumulating, Saveable):
         folds = self._folds and self._folds._replace(first_row=self._stream.num_offered())
         categories = self._stream.text_categories_of_values()
         data = data._replace(roles=data.roles._replace(folds=folds), categories=categories)
-        self._stream.push(factor_rows(data, half_life=self._half_life), buffers_rows)
+        factor = factor_rows(data, half_life=self._half_life, allows_wide=not self._half_life)
+        self._stream.push(factor, buffers_rows)
         self._formula = data.formula
 
     def _check_formula(self, formula: Formula) -> None:

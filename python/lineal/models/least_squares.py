@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import numpy as np
 
 from lineal import _core
@@ -10,18 +12,21 @@ from lineal.design import Design, ModelData
 from lineal.design.roles import Clusters
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
-from lineal.formula import MAX_COLUMNS, matrix_formula
+from lineal.formula import MAX_COLUMNS, matrix_formula, term_name
 from lineal.inference import Estimate
 from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
 from lineal.results.model import LeastSquaresModel
+from lineal.results.wide import MAX_DENSE_LEVELS, WideFit, WideModel
 from lineal.results.with_errors import warn_aliased
 from lineal.solvers.absorption import absorb
 from lineal.solvers.least_squares import solve_least_squares
 from lineal.sources import MatrixSource, is_plain
 from lineal.sources.checksums import Witness, sample_of
+
+_Model = TypeVar("_Model", bound=LeastSquaresModel)
 
 
 def ols(
@@ -99,16 +104,15 @@ def ols(
         if data.formula.absorbed:
             refuse_leverage(cov, "absorbed effects")
         with data.source.remembering():
-            model = _with_errors(_fit_data(data, method == "householder"), sandwich)
-    elif sandwich:
-        _with_errors(model, sandwich)
-    fit = AbsorbedFit(model) if isinstance(model, AbsorbedModel) else LeastSquaresFit(model)
-    if model.estimate.solution.num_aliased():
+            fit = _fit_data(data, method == "householder", cov, sandwich)
+    else:
+        fit = LeastSquaresFit(_with_errors(model, sandwich) if sandwich else model)
+    if fit.model.narrow_estimate.solution.num_aliased():
         warn_aliased(fit)
     return fit
 
 
-def _with_errors(model: LeastSquaresModel, sandwich: Sandwich | None) -> LeastSquaresModel:
+def _with_errors(model: _Model, sandwich: Sandwich | None) -> _Model:
     if sandwich:
         estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
         covariance = sandwich(estimate.bread, scores, estimate.df_resid)
@@ -116,14 +120,28 @@ def _with_errors(model: LeastSquaresModel, sandwich: Sandwich | None) -> LeastSq
     return model
 
 
-def _fit_data(data: ModelData, householder: bool) -> LeastSquaresModel:
-    if not data.formula.absorbed:
-        return fit_factor(data, read_factor(data, householder))
-    absorption = absorb(data, householder)
-    design = absorption.within.design
-    solution = solve_least_squares(absorption.within, design)
-    estimate = Estimate(design, solution, None, absorption.rows.rank)
-    return AbsorbedModel.of(data, estimate, absorption, design.keys)
+def _fit_data(
+    data: ModelData, householder: bool, kind: str, sandwich: Sandwich | None
+) -> LeastSquaresFit:
+    if data.formula.absorbed:
+        absorption = absorb(data, householder)
+        design = absorption.within.design
+        solution = solve_least_squares(absorption.within, design)
+        estimate = Estimate(design, solution, None, absorption.rows.rank)
+        return AbsorbedFit(
+            _with_errors(AbsorbedModel.of(data, estimate, absorption, design.keys), sandwich)
+        )
+    # These two covariances are defined only by the whole matrix.
+    allows_wide = kind != "HAC" and len(data.roles.clusters) < 2
+    factor = read_factor(data, householder, allows_wide=allows_wide)
+    if (
+        allows_wide
+        and len(factor.columns.widest_levels) > MAX_DENSE_LEVELS
+        and not factor.half_life
+    ):
+        if any(term_name(term) == factor.columns.widest for term in data.formula.terms):
+            return WideFit(WideModel.of(data, factor, kind, sandwich))
+    return LeastSquaresFit(_with_errors(fit_factor(data, factor), sandwich))
 
 
 def fit_arrays(

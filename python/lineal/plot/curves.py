@@ -159,7 +159,10 @@ def fit(
         curve = predict_without_effects(model.model, rows)
         axes.plot(grid, curve, color=colour, label=" " + label(name, 60))
         if len(fits) == 1 and isinstance(model, LeastSquaresFit) and not model.model.effects:
-            _draw_bands(axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None)
+            if model.model.has_estimate:
+                _draw_bands(
+                    axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None
+                )
     axes.set(xlabel=label(x), ylabel=label(fits[0].model.design.formula.response.name))
     if any(len(numeric_inputs(model)) > 1 for model in fits):
         axes.set_title("With the other inputs at their means", fontsize="medium")

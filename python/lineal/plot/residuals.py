@@ -43,7 +43,7 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     4
     """
     formula = fit.model.design.formula
-    has_leverage = not formula.absorbed and not formula.instrumented
+    has_leverage = fit.model.has_estimate and not formula.absorbed and not formula.instrumented
     estimate = (
         fit.model.estimate if isinstance(fit.model, LeastSquaresModel) and has_leverage else None
     )

@@ -56,6 +56,7 @@ def _plots(fit: Fit, data: Rows, has_rows: bool) -> list[dict[str, str]]:
 def write_report(fit: Fit, path: FilePath, data: Rows) -> None:
     """The work of `Fit.report`."""
     has_rows = data is not None or fit.model.data.source.is_repeatable
+    has_checks = has_rows and fit.model.has_estimate
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(os.path.dirname(__file__)),
         autoescape=True,
@@ -69,7 +70,7 @@ def write_report(fit: Fit, path: FilePath, data: Rows) -> None:
             equation=fit.equation() if len(fit.coef) <= MAX_ROWS else None,
             quality=describe_quality(fit),
             coefficients=describe_coefficients(fit, MAX_ROWS),
-            checks=fit.check(data) if has_rows and isinstance(fit, LeastSquaresFit) else {},
+            checks=fit.check(data) if has_checks and isinstance(fit, LeastSquaresFit) else {},
             titles=TITLES,
             has_rows=has_rows,
             plots=_plots(fit, data, has_rows),

@@ -95,11 +95,6 @@ class AbsorbedFit(LeastSquaresFit):
     _kind = "absorbed"
 
     @property
-    def tss(self) -> float:
-        """The weighted sum of squares of the response about its mean."""
-        return self.model.totals.total_norm * self.model.totals.total_norm
-
-    @property
     def r2(self) -> float:
         """1 - `rss` / `tss`, which credits the effects too."""
         return self.model.totals.r2()

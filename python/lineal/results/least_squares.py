@@ -48,11 +48,11 @@ class LeastSquaresFit(FitWithErrors):
 
     @property
     def _solution(self) -> _core.Solution:
-        return self.model.estimate.solution
+        return self.model.narrow_estimate.solution
 
     @property
     def _df(self) -> float:
-        return self.model.estimate.df
+        return self.model.narrow_estimate.df
 
     @lazy
     def slopes(self) -> Array:
@@ -80,12 +80,12 @@ class LeastSquaresFit(FitWithErrors):
     @property
     def rank(self) -> int:
         """The number of coefficients that are not aliased, and of any absorbed effects."""
-        return self._solution.rank() + self.model.estimate.num_absorbed
+        return self._solution.rank() + self.model.narrow_estimate.num_absorbed
 
     @property
     def df_resid(self) -> float:  # type: ignore[override]
         """The rows less the rank. It is a fraction only under a half-life."""
-        return self.model.estimate.df_resid
+        return self.model.narrow_estimate.df_resid
 
     @property
     def sigma(self) -> float:
@@ -99,8 +99,8 @@ class LeastSquaresFit(FitWithErrors):
 
     @property
     def tss(self) -> float:
-        """The weighted sum of squares of the response, centred if there is an intercept."""
-        return self._solution.total_norm * self._solution.total_norm
+        """The weighted sum of squares of the response, centred unless the model has no constant."""
+        return self.model.totals.total_norm * self.model.totals.total_norm
 
     @property
     def r2(self) -> float:
@@ -130,8 +130,8 @@ class LeastSquaresFit(FitWithErrors):
     @property
     def loglik(self) -> float:
         """The log-likelihood under normal errors."""
-        factor, norm = self.model.factor, self._solution.residual_norm
-        n, log_norm = self.model.estimate.observations, math.log(norm) if norm else -math.inf
+        factor, norm = self.model.narrow_estimate.factor, self._solution.residual_norm
+        n, log_norm = self.model.narrow_estimate.observations, math.log(norm) if norm else -math.inf
         return (factor.log_weights - n * (math.log(2 * math.pi / n) + 1 + 2 * log_norm)) / 2
 
     @property
@@ -142,7 +142,7 @@ class LeastSquaresFit(FitWithErrors):
     @property
     def bic(self) -> float:
         """Schwarz's criterion, with the same parameters."""
-        return math.log(self.model.estimate.observations) * (self.rank + 1) - 2 * self.loglik
+        return math.log(self.model.narrow_estimate.observations) * (self.rank + 1) - 2 * self.loglik
 
     @property
     def steps(self) -> Table:
@@ -207,6 +207,9 @@ class LeastSquaresFit(FitWithErrors):
         >>> round(fit.test("C(origin)[T.2] = C(origin)[T.3]").p, 2)
         0.06
         """
+        return self._wald_test(hypothesis)
+
+    def _wald_test(self, hypothesis: str) -> TestResult:
         return hypotheses.wald_test(self.model.estimate, hypothesis)
 
     def check(self, data: Rows = None) -> checks.Checks:
@@ -337,32 +340,36 @@ class LeastSquaresFit(FitWithErrors):
             cells = [number(value) for value in quartiles]
             sections.append(Grid(title, [["Min", "1Q", "Median", "3Q", "Max"], cells]))
         df_resid, df = (f"{round(value, 1):,}" for value in (self.df_resid, self._df))
-        f_line = f"F-statistic: {number(self.f)} on {self._df_model} and {df} DF, "
         lines = [
             f"Residual standard error: {number(self.sigma)} on {df_resid} degrees of freedom",
             f"{self._quality()}, adjusted R-squared: {number(self.adj_r2)}",
-            f"{f_line}p-value: {p_value(self.f_p)}",
+            *self._f_lines(),
         ]
         if not self.model.design.formula.instrumented:
             lines.append(f"AIC: {number(self.aic, 6)}, BIC: {number(self.bic, 6)}")
-        if not self._df_model:
-            lines[2] = "There are no slopes, so F is not defined."
-        if (covariance := self.model.estimate.covariance) is not None:
+        if (covariance := self.model.narrow_estimate.covariance) is not None:
             tests = f"; tests on {df} degrees of freedom" if self._df != self.df_resid else ""
             lines.insert(0, f"Standard errors: {covariance.label}{tests}")
             is_unmeasured = np.isnan(self.se) & ~np.isnan(self.coef)
             if self.df_resid > 0 and is_unmeasured.any():
                 unit = "cluster" if covariance.label.startswith("clustered") else "row"
+                names = quote_all(np.array(self.names, object)[is_unmeasured])
                 lines.append(
-                    f"No standard error for {quote_all(np.array(self.names)[is_unmeasured])}: each "
-                    f"rests on a single {unit}, or on rows that are fitted exactly, so the "
-                    "residuals cannot show its error."
+                    f"No standard error for {names}: each rests on a single {unit}, or on rows "
+                    "that are fitted exactly, so the residuals cannot show its error."
                 )
-            if self._df_model and math.isnan(self.f):
-                lines.append("The covariance is singular, so F is not defined.")
         if self.model.steps is not None:
             lines.append("The terms were chosen on these rows, so the p-values are too small.")
         return [*sections, *self._coefficient_sections(), "\n".join(lines)]
+
+    def _f_lines(self) -> list[str]:
+        if not self._df_model:
+            return ["There are no slopes, so F is not defined."]
+        df = f"{self._df_model:,} and {round(self._df, 1):,}"
+        lines = [f"F-statistic: {number(self.f)} on {df} DF, p-value: {p_value(self.f_p)}"]
+        if self.model.narrow_estimate.covariance is not None and math.isnan(self.f):
+            lines.append("The covariance is singular, so F is not defined.")
+        return lines
 
     @lazy
     def _quartiles(self) -> Array | None:

@@ -46,6 +46,11 @@ class FittedModel:
         intercept = [self.predictor.intercept] * self.design.formula.intercept
         return frozen(np.concatenate([intercept, self.predictor.slopes]))
 
+    @property
+    def has_estimate(self) -> bool:
+        """Whether it is of least squares, with few enough columns for a matrix over them."""
+        return False
+
     def table(self, columns: Mapping[str, object]) -> Table:
         """In the library that the data came in."""
         return make_table(columns, self.data.source.is_pandas)
@@ -123,6 +128,15 @@ class LeastSquaresModel(FittedModel):
     ) -> None:
         self.data, self.design, self.estimate = data, estimate.design, estimate
         self._counts = counts
+
+    @property
+    def narrow_estimate(self) -> Estimate:
+        """One with the same residuals and degrees of freedom, which is always cheap."""
+        return self.estimate
+
+    @property
+    def has_estimate(self) -> bool:
+        return True
 
     @lazy
     def factor(self) -> _core.Factor:

@@ -53,9 +53,8 @@ _PATH_ARRAYS = "alphas", "intercepts", "slopes", "cv_mse", "cv_se"
 
 def _nonzero_grid(fit: Fit) -> list[str | Grid]:
     shown = np.flatnonzero(fit.coef) if len(fit.coef) > 30 else np.arange(len(fit.coef))
-    names = fit.names
     count = f"{np.count_nonzero(fit.slopes):,} of {plural(len(fit.slopes), 'slope')} are not zero"
-    return [coefficient_grid([names[j] for j in shown], {"Estimate": fit.coef[shown]}), count]
+    return [coefficient_grid(fit.model.design, shown, {"Estimate": fit.coef}), count]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

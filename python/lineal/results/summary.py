@@ -5,10 +5,15 @@ import textwrap
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from lineal.common import Array
+from lineal.design import Design
+from lineal.formula import term_name
 from lineal.text import align, number, p_value, printable
 
 MAX_ROWS = 200
+_MAX_RUN, _SHOWN_OF_RUN = 25, 5  # of one term's dummies
 
 
 class Grid(NamedTuple):
@@ -61,19 +66,41 @@ def _html(section: str | Grid) -> str:
     return f"<table><caption>{html.escape(section.title)}</caption>{body}</table>"
 
 
+def _folded(design: Design, places: Array) -> list[int | str]:
+    """The places of some coefficients, with a note for the rest of each long run of dummies."""
+    first, start = int(design.formula.intercept), 0
+    entries: list[int | str] = []
+    for term, columns, _ in design.layout if design.levels else ():
+        low, high = np.searchsorted(places, [first + columns.start, first + columns.stop]).tolist()
+        if high - low > _MAX_RUN and any(variable.name in design.levels for variable in term):
+            entries += places[start : low + _SHOWN_OF_RUN].tolist()
+            entries.append(f"... and {high - low - _SHOWN_OF_RUN:,} more of {term_name(term)}")
+            start = high
+    entries += places[start:].tolist()
+    if len(entries) <= MAX_ROWS:
+        return entries
+    last = max(entry for entry in entries[:MAX_ROWS] if isinstance(entry, int))
+    return [
+        *entries[: entries.index(last) + 1],
+        f"... and {np.count_nonzero(places > last):,} more",
+    ]
+
+
 def coefficient_grid(
-    names: Sequence[str], columns: dict[str, Array], unstarred: Collection[int] = ()
+    design: Design, shown: Array | None, columns: dict[str, Array], unstarred: Collection[int] = ()
 ) -> Grid:
-    """A last column of p-values also gets R's stars, but in the rows that are `unstarred`."""
-    has_p = list(columns)[-1].startswith("Pr(")
+    """Of all the coefficients, or those `shown`. A last column of p-values also gets R's stars."""
+    has_p, names = list(columns)[-1].startswith("Pr("), design.names
     rows = [["", *columns, *[""] * has_p]]
-    for row, (name, *values) in enumerate(zip(names[:MAX_ROWS], *columns.values())):
+    for entry in _folded(design, np.arange(len(names)) if shown is None else np.asarray(shown)):
+        if isinstance(entry, str):
+            rows.append([entry, *[""] * (len(rows[0]) - 1)])
+            continue
+        values = [column[entry] for column in columns.values()]
         cells = [number(value, 6 if j < 2 else 4) for j, value in enumerate(values)]
         if has_p:
             stars = "*" * sum(values[-1] < bound for bound in (0.05, 0.01, 0.001))
-            stars = "" if row in unstarred else stars or "." * bool(values[-1] < 0.1)
+            stars = "" if entry in unstarred else stars or "." * bool(values[-1] < 0.1)
             cells[-1:] = p_value(values[-1]), stars.ljust(3)
-        rows.append([name, *cells])
-    if len(names) > MAX_ROWS:
-        rows.append([f"... and {len(names) - MAX_ROWS:,} more", *[""] * (len(rows[0]) - 1)])
+        rows.append([names[entry], *cells])
     return Grid("Coefficients", rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -27,7 +28,7 @@ class FitWithErrors(Fit):
     @property
     def aliased(self) -> list[str]:
         """The columns that were left out as combinations of earlier ones."""
-        return [name for name, value in zip(self.names, self.coef.tolist()) if math.isnan(value)]
+        return list(itertools.compress(self.names, np.isnan(self.coef).tolist()))
 
     @lazy
     def t(self) -> Array:
@@ -94,7 +95,7 @@ class FitWithErrors(Fit):
         if self.df_resid <= 0:
             notes.append("There are no residual degrees of freedom, so errors are not defined.")
         involved = set(self.model.dependence.involved if self.model.dependence else ())
-        grid = coefficient_grid(self.names, columns | {"Pr(>|t|)": self.p}, involved)
+        grid = coefficient_grid(self.model.design, None, columns | {"Pr(>|t|)": self.p}, involved)
         return [grid, "\n".join(notes)]
 
 

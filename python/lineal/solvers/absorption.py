@@ -173,7 +173,7 @@ def _within(triangle: Array, raw: _core.Factor, rank: int, response: int) -> _co
     if _core.column_norms(triangle)[response] <= noise[response] / 4:
         triangle[:, response] = noise[response] = 0  # no slope is fitted to rounding
     count, observations, log_weights = raw.tally
-    return factor_like(raw, triangle, noise, (count, observations - rank, log_weights))
+    return factor_like(raw.weights[0], (count, observations - rank, log_weights), triangle, noise)
 
 
 def _gap(errors: Array, within: _core.Factor, raw: _core.Factor) -> float:

@@ -1,0 +1,213 @@
+"""The result of `ols` where one category has so many levels that its dummies are not formed."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lineal import _core
+from lineal.common import Array, State, frozen, lazy, ratio
+from lineal.design import Dependence, ModelData, Totals
+from lineal.errors import DataError, FormulaError, warn
+from lineal.factors import LabelledFactor
+from lineal.factors.labelled import factor_from_state, factor_state
+from lineal.formula import MAX_COLUMNS, Variable
+from lineal.inference import Estimate, TestResult, hypotheses
+from lineal.inference.covariance import Sandwich
+from lineal.inference.elimination import Elimination, dense_factor, levelled_factor
+from lineal.inference.wide_errors import wide_errors
+from lineal.results.least_squares import LeastSquaresFit
+from lineal.results.model import FittedModel, LeastSquaresModel
+from lineal.text import printable, quote
+
+MAX_DENSE_LEVELS = 500  # up to this, the dummies' triangle takes milliseconds
+
+
+class WideModel(LeastSquaresModel):
+    """Its narrow estimate is within the category's levels. The whole one is built on demand."""
+
+    category: Variable
+    errors: Array
+    robust_f: float | None = None  # under a sandwich, if that needed no whole matrix
+    _levelled: _core.Factor | None  # None where there are too many columns for a whole estimate
+    _sandwich: Sandwich | None = None
+
+    def __init__(self, base: FittedModel, category: Variable, within: Estimate) -> None:
+        self.data, self.design, self.predictor, self.totals = (
+            base.data,
+            base.design,
+            base.predictor,
+            base.totals,
+        )
+        self.category, self._within = category, within
+
+    @classmethod
+    def of(
+        cls, data: ModelData, factor: LabelledFactor, kind: str, sandwich: Sandwich | None
+    ) -> Self:
+        """`kind` names the `sandwich`, which is HC0 to HC3 or one way of clustering."""
+        design, name = factor.design, factor.columns.widest
+        category = next(own for own in design.formula.predictors if own.name == name)
+        levelled = levelled_factor(
+            factor, design.without((category,)).keys, design.levels[category.name]
+        )
+        fitted = Elimination(design, category, levelled, data.threads)
+        predictor, solution = fitted.predictor(), fitted.within.solution
+        rounding = Totals.rounding_of(predictor, fitted.moments)
+        totals = Totals(
+            factor.counts,
+            solution.residual_norm,
+            fitted.total_norm(),
+            rounding,
+            fitted.moments.weight,
+        )
+        model = cls(FittedModel(data, design, predictor, totals), category, fitted.within)
+        model.coefficients, model.dependence = frozen(fitted.coefficients), fitted.dependence()
+        model.errors, model._sandwich = fitted.unit_errors * solution.sigma(), sandwich
+        model._levelled = levelled if design.width <= MAX_COLUMNS else None
+        if sandwich:
+            model.errors, covariance, model.robust_f = wide_errors(
+                kind, fitted, model.fitted_rows(None, "cov="), factor
+            )
+            model._within = fitted.within.with_covariance(covariance)
+        return model
+
+    @property
+    def narrow_estimate(self) -> Estimate:
+        return self._within
+
+    @property
+    def has_estimate(self) -> bool:
+        return self._levelled is not None
+
+    @lazy
+    def estimate(self) -> Estimate:
+        """With a column for each dummy."""
+        design, totals, narrow = self.design, self.totals, self.narrow_estimate
+        if self._levelled is None:
+            name = printable(self.category.inputs[0])
+            raise DataError(
+                f"this needs a matrix over all {design.width:,} columns, and the limit is "
+                f"{MAX_COLUMNS:,}. Absorb {quote(self.category.name)}, as in 'y ~ x | {name}'"
+            )
+        factor = dense_factor(design, self.category, self._levelled)
+        norms = totals.residual_norm, totals.total_norm
+        estimate = Estimate(
+            design,
+            _core.Solution.restore(factor, design.formula.intercept, self.coefficients, *norms),
+        )
+        if narrow.covariance is None:
+            return estimate
+        if self._sandwich:
+            return estimate.with_covariance(
+                self._sandwich(estimate.bread, self.fitted_rows(None, "this"), estimate.df_resid)
+            )
+        warn(
+            f"a saved fit keeps the robust errors of the levels of {quote(self.category.name)}, "
+            "but not their covariances, so what needs those is NaN. Fit it again for them"
+        )
+        unknown = np.full((estimate.solution.rank(),) * 2, np.nan)
+        return estimate.with_covariance(narrow.covariance._replace(meat=unknown, blind=unknown[:0]))
+
+    def state(self) -> State:
+        return FittedModel.state(self) | {
+            "category": self.category.source,
+            "within": self.narrow_estimate.state(),
+            "coef": self.coefficients,
+            "se": self.errors,
+            "f": self.robust_f,
+            "dependence": self.dependence and self.dependence._asdict(),
+            "factor": self._levelled and factor_state(self._levelled),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        saved, category = FittedModel.from_state(state), Variable.from_source(state["category"])
+        model = cls(
+            saved, category, Estimate.from_state(state["within"], saved.design.without((category,)))
+        )
+        model.coefficients, model.errors, model.robust_f = (
+            frozen(state["coef"]),
+            state["se"],
+            state["f"],
+        )
+        model.dependence = state["dependence"] and Dependence(**state["dependence"])
+        model._levelled = state["factor"] and factor_from_state(state["factor"])
+        return model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WideFit(LeastSquaresFit):
+    """A least-squares fit whose widest category has over 500 levels.
+
+    Its coefficients and their errors cost what the levels do. Work that needs their covariances,
+    such as `cov`, `check` and `predict_interval`, forms those on first use, up to 10,000 columns.
+
+    Examples
+    --------
+    >>> shops = {"shop": np.arange(2000) // 2, "sales": np.arange(2000.0)}
+    >>> lineal.ols("sales ~ C(shop)", shops).coef[:3]
+    array([0.5, 2. , 4. ])
+    """
+
+    model: WideModel
+
+    _kind = "wide"
+
+    @lazy
+    def slopes(self) -> Array:
+        """The other coefficients. `X @ slopes + intercept` predicts, so an aliased one is 0."""
+        return frozen(self.model.predictor.slopes.view())
+
+    @lazy
+    def se(self) -> Array:
+        """The standard errors, aligned with `names`."""
+        return frozen(self.model.errors)
+
+    @property
+    def r2(self) -> float:
+        """1 - `rss` / `tss`."""
+        return self.model.totals.r2()
+
+    @property
+    def _df_model(self) -> int:
+        return self.rank - self.model.design.formula.intercept
+
+    @lazy
+    def f(self) -> float:
+        """The statistic for all slopes being zero, under the fit's covariance."""
+        if self.model.narrow_estimate.covariance is None:
+            return float(
+                ratio(
+                    self.r2 / self._df_model,
+                    (self.sigma / (self.model.totals.total_norm or math.nan)) ** 2,
+                )
+            )
+        if self.model.robust_f is None and self.model.has_estimate:
+            return hypotheses.overall_f(self.model.estimate)
+        return math.nan if self.model.robust_f is None else self.model.robust_f
+
+    def _f_lines(self) -> list[str]:
+        if self.model.narrow_estimate.covariance is not None and self.model.robust_f is None:
+            return ["F needs the covariances of all the levels, so it is not shown."]
+        return super()._f_lines()
+
+    def _wald_test(self, hypothesis: str) -> TestResult:
+        """The fit within levels serves for coefficients that the category leaves alone."""
+        model, names = self.model, self.model.narrow_estimate.design.names
+        is_shared = np.isnan(self.se)
+        is_shared[model.dependence.involved if model.dependence else []] = True
+        shared = set(itertools.compress(self.names, is_shared.tolist()))
+        with contextlib.suppress(FormulaError):
+            if shared.isdisjoint(hypotheses.names_in(hypothesis, names)):
+                return hypotheses.wald_test(model.narrow_estimate, hypothesis)
+        return super()._wald_test(hypothesis)
+
+    @classmethod
+    def _model_from(cls, state: State) -> WideModel:
+        return WideModel.from_state(state)
