@@ -187,8 +187,16 @@ class ModelData(NamedTuple):
             self.witness.compare_sample(batch.response[0], self._goes_by_order)
         return batch
 
-    def reduce(self, step: Callable[[DesignBatch], T], merge: Callable[[T, T], T]) -> T:
-        """One pass: `step` on each batch, merged in order. With Dask, both run on the workers."""
+    def reduce(
+        self,
+        step: Callable[[DesignBatch], T],
+        merge: Callable[[T, T], T],
+        least_rows: Callable[[], int] | None = None,
+    ) -> T:
+        """One pass: `step` on each batch, merged in order. With Dask, both run on the workers.
+
+        A stream's batches are joined until they have the rows that `least_rows` then asks for.
+        """
         source, witness, reader = self.source, self._stream_witness(), self
         is_watched, is_stable = witness is not None, source.has_stable_order
         if source.is_distributed:  # a worker needs no source
@@ -202,8 +210,9 @@ class ModelData(NamedTuple):
             return a[0].merge(b[0]), merge(a[1], b[1])
 
         needs_start = self.needs_start or self.roles.has_fold_rule()
+        reading = self._reading()._replace(least_rows=least_rows)
         read, result = source.reduce(
-            self.requests(), on_batch, merged, self.progress, needs_start, self._reading()
+            self.requests(), on_batch, merged, self.progress, needs_start, reading
         )
         self._finish(read, witness)
         return result

@@ -35,9 +35,10 @@ def factor_rows(
     is_local, folds = not data.source.is_distributed, data.roles.folds
     max_width = folds.max_width if isinstance(folds, Dealing) else np.inf
     widest = None  # later batches follow the first, so that merges are cheap
+    least_rows = 0
 
     def step(batch: DesignBatch) -> LabelledFactor:
-        nonlocal widest
+        nonlocal widest, least_rows
         remembered = Remembered()
         if half_life:
             decay = decays(batch.raw.count, half_life)
@@ -51,14 +52,22 @@ def factor_rows(
             batch, groups, householder=householder, preferred=widest, max_grouped_width=max_width
         )
         widest = factor.columns.widest if widest is None else widest
+        least_rows = _rows_worth_a_merge(factor, batch)
         factor.half_life, factor.remembered = half_life, remembered
         factor.batch = batch if is_local and batch.raw.start == 0 else None
         return factor if allows_wide else _narrow(factor)
 
     merge = LabelledFactor.merge if allows_wide else _merge_narrow
     if batches is None:
-        return data.reduce(step, merge)
+        return data.reduce(step, merge, lambda: least_rows)
     return merge_all(merge, (step(batch) for batch in batches))
+
+
+def _rows_worth_a_merge(factor: LabelledFactor, batch: DesignBatch) -> int:
+    """A merge costs what the levels do, so a batch should hold more values than its factor."""
+    columns = factor.columns
+    size = (len(columns.widest_levels) + len(columns.keys)) * len(columns.keys)
+    return 3 * size // len(batch.inputs) if columns.levels and size > 50_000 else 0
 
 
 def _narrow(factor: LabelledFactor) -> LabelledFactor:

@@ -33,7 +33,7 @@ class Schema:
 
 
 class Reading(NamedTuple):
-    """How a pass wants its rows. Only text is affected."""
+    """How a pass wants its rows."""
 
     threads: int = 0  # zero is the default count
     # By column, the levels of the fit that these rows are new to. They say what its cells mean.
@@ -42,6 +42,7 @@ class Reading(NamedTuple):
     # For a first look at every column: the cells that may be labels or gaps are listed here, by
     # column, and count as gaps.
     doubts: dict[str, set[str]] | None = None
+    least_rows: Callable[[], int] | None = None  # that the next batch should have
     # Those of the source that this one is a part of.
     schema: Schema | None = None
     survey: Callable[[str], Iterable[Iterable[Cells]]] | None = None

@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeAlias
 from lineal.common import FilePath, Frame, T, merge_all
 from lineal.errors import DataError, Hint
 from lineal.sources.batch import Batch, Request
+from lineal.sources.joined import joined_batches
 from lineal.sources.progress import with_progress
 from lineal.sources.reading import PLAIN_READING, Reading
 from lineal.sources.text.meaning import Cells
@@ -74,7 +75,10 @@ class Source:
     ) -> Iterator[Batch]:
         """The same batches, under a progress bar unless the rows are in memory."""
         batches = self.batches(requests, reading)
-        return batches if self.in_memory else with_progress(batches, progress)
+        if self.in_memory:
+            return batches
+        batches = with_progress(batches, progress)
+        return joined_batches(batches, reading.least_rows) if reading.least_rows else batches
 
     def reduce(
         self,
