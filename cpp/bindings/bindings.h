@@ -67,8 +67,8 @@ inline void require_codes(const Codes& codes, Index count, Index num_levels) {
           "expected a level for each row");
 }
 
-template <class T>
-py::array_t<T> as_array(const std::vector<T>& values) {
+template <class T, class Allocator>
+py::array_t<T> as_array(const std::vector<T, Allocator>& values) {
   return py::array_t<T>(Index(values.size()), values.data());
 }
 
@@ -83,6 +83,9 @@ inline py::tuple as_tuple(const Moments& moments) {
 // An uninitialised vector, made without pybind11's temporary shape and stride vectors.
 Doubles new_vector(Index size);
 
+// From bytes that are all ASCII, which are not checked.
+py::str ascii_text(std::string_view bytes);
+
 // Reads one row of exactly `size` finite numbers from a number, list, tuple or array. Returns the
 // precision they were stored with, or nothing if the general path must deal with the object.
 std::optional<double> read_row(py::handle row, Index size, double* out);
@@ -92,6 +95,7 @@ void register_factor(py::module_& module);
 void register_least_squares(py::module_& module);
 void register_passes(py::module_& module);
 void register_solvers(py::module_& module);
+void register_labels(py::module_& module);
 void register_effects(py::module_& module);
 void register_csv(py::module_& module);
 

@@ -47,18 +47,42 @@ void split(BoundRecords& records, const py::buffer& text) {
   run(records.num_threads, double(view.size()), [&] { records.split(view); });
 }
 
-// A field's codes, its distinct texts, and which of those are quoted.
+// Whether a text needs neither decoding nor stripping.
+bool is_bare(std::string_view text) {
+  const auto is_ascii = [](char byte) { return uint8_t(byte) < 128; };
+  return text.empty() ||
+         (std::ranges::all_of(text, is_ascii) && text[0] > ' ' && text.back() > ' ');
+}
+
+// A field's codes, its distinct texts, which of those are quoted, and the places of those that are
+// left as bytes. Last comes what all the texts are, if they are their own labels: "digits", or
+// "words", which have no colon and so are no times.
 py::tuple as_labels(const Codes& codes, const std::vector<std::string_view>& fields) {
-  py::list texts(fields.size());
+  py::list texts(fields.size()), undecoded;
   py::array_t<bool> are_quoted(fields.size());
-  std::string text;
+  bool* quoted = are_quoted.mutable_data();
+  std::string unquoted;
+  bool are_words = true, are_digits = true;
   for (size_t code = 0; code < fields.size(); ++code) {
-    text.clear();
-    csv::append_text(fields[code], false, text);
-    texts[code] = py::bytes(text);
-    are_quoted.mutable_data()[code] = csv::is_quoted(csv::without_padding(fields[code]));
+    std::string_view text = fields[code];
+    quoted[code] = csv::is_quoted(csv::without_padding(text));
+    if (quoted[code] || !is_bare(text)) {
+      unquoted.clear();
+      csv::append_text(text, false, unquoted);
+      text = unquoted;
+    }
+    if (!is_bare(text)) undecoded.append(code);
+    // Two fields that are quoted alike, and not padded, differ in their texts too.
+    are_words &= quoted[code] == quoted[0] && text.size() + 2 * quoted[0] == fields[code].size() &&
+                 !text.empty() && is_bare(text) && text.find(':') == text.npos;
+    are_digits &= std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
+    py::object own = is_bare(text) ? py::object(ascii_text(text)) : py::bytes(text);
+    PyList_SET_ITEM(texts.ptr(), code, own.release().ptr());
   }
-  return py::make_tuple(codes, texts, are_quoted);
+  return py::make_tuple(codes, texts, are_quoted, undecoded,
+                        !are_words   ? ""
+                        : are_digits ? "digits"
+                                     : "words");
 }
 
 py::tuple read_columns(BoundRecords& records,

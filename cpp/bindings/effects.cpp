@@ -1,62 +1,11 @@
-// Levels by their labels, the sums of absorbed effects, and their solver.
+// The sums of absorbed effects, and their solver.
 #include "bindings/bindings.h"
 #include "effects/effect_solver.h"
-#include "effects/key_index.h"
 
 namespace lineal::bindings {
 namespace {
 
-using Words = Contiguous<int64_t>;
 using TableView = Eigen::Ref<const RowMatrix>;
-
-// Text with a lone surrogate has no UTF-8 of its own, and is encoded into `spare`.
-std::string_view bytes_of(PyObject* text, py::list& spare) {
-  Py_ssize_t size = 0;
-  if (const char* bytes = PyUnicode_AsUTF8AndSize(text, &size)) return {bytes, size_t(size)};
-  PyErr_Clear();
-  const py::bytes encoded = py::handle(text).attr("encode")("utf-8", "surrogatepass");
-  spare.append(encoded);
-  return encoded;
-}
-
-Codes look_up_labels(KeyIndex& index, const py::list& labels, bool adds) {
-  Codes codes(labels.size());
-  py::list spare;
-  const auto label_at = [&](Index i) { return bytes_of(PyList_GET_ITEM(labels.ptr(), i), spare); };
-  index.look_up(codes.size(), label_at, adds, codes.mutable_data());
-  return codes;
-}
-
-py::list labels_of(const KeyIndex& index) {
-  py::list labels(index.size());
-  for (Index code = 0; code < index.size(); ++code) {
-    const std::string_view key = index.key(code);
-    PyObject* text = PyUnicode_DecodeUTF8(key.data(), Index(key.size()), "surrogatepass");
-    if (!text) throw py::error_already_set();
-    PyList_SET_ITEM(labels.ptr(), code, text);
-  }
-  return labels;
-}
-
-Codes add_words(KeyIndex& index, const Words& words) {
-  Codes codes(words.size());
-  const char* bytes = reinterpret_cast<const char*>(words.data());
-  int32_t* out = codes.mutable_data();
-  const Index count = words.size();
-  run(1, double(count), [&] {
-    index.look_up(count, [&](Index i) { return std::string_view(bytes + 8 * i, 8); }, true, out);
-  });
-  return codes;
-}
-
-Words words_of(const KeyIndex& index) {
-  Words words(index.size());
-  for (Index code = 0; code < index.size(); ++code) {
-    require(index.key(code).size() == 8, "the keys are not words");
-    std::memcpy(words.mutable_data() + code, index.key(code).data(), 8);
-  }
-  return words;
-}
 
 py::tuple parts_of(const LevelTable& table) {
   Doubles high({table.num_levels(), table.width()}), low({table.num_levels(), table.width()});
@@ -160,14 +109,6 @@ py::list connected_sets(const EffectSolver& solver,
 }  // namespace
 
 void register_effects(py::module_& module) {
-  py::class_<KeyIndex>(module, "KeyIndex")
-      .def(py::init<>())
-      .def("__len__", &KeyIndex::size)
-      .def("look_up", look_up_labels)
-      .def("labels", labels_of)
-      .def("add_words", add_words)
-      .def("words", words_of);
-
   py::class_<LevelTable>(module, "LevelTable").def(py::init(&make_table));
 
   py::class_<EffectSums> sums(module, "EffectSums");

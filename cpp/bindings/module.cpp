@@ -73,6 +73,7 @@ PYBIND11_MODULE(LINEAL_MODULE, module) {
   register_least_squares(module);
   register_passes(module);
   register_solvers(module);
+  register_labels(module);
   register_effects(module);
   register_csv(module);
 }

@@ -60,8 +60,13 @@ void register_passes(py::module_& module) {
   module.def("column_norms", [](const Doubles& matrix) {
     const Index num_rows = matrix.shape(0), width = matrix.shape(1);
     Doubles norms = new_vector(width);
+    auto squares = Array::Map(norms.mutable_data(), width);
+    squares = 0;
+    for (Index i = 0; i < num_rows; ++i)
+      squares += Array::Map(matrix.data() + i * width, width).square();
     for (Index j = 0; j < width; ++j) {
-      norms.mutable_data()[j] = safe_norm(matrix.data() + j, num_rows, width);
+      squares[j] = is_safe_square(squares[j]) ? std::sqrt(squares[j])
+                                              : safe_norm(matrix.data() + j, num_rows, width);
     }
     return norms;
   });

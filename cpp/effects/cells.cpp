@@ -62,7 +62,7 @@ int32_t root_of(std::vector<int32_t>& parents, int32_t node) {
 
 CellBlock CellBlock::of(const std::vector<const int32_t*>& levels, Index count) {
   const Index size = Index(levels.size());
-  CellBlock block{std::vector<int32_t>(count * size)};
+  CellBlock block{LargeVector<int32_t>(count * size)};
   for (Index k = 0; k < size; ++k) {
     for (Index i = 0; i < count; ++i) block.levels[i * size + k] = levels[k][i];
   }
@@ -77,8 +77,8 @@ bool CellGroups::merge_repeats() {
   if (share > (weights.empty() ? 0.3 : 0.7)) return false;
   RepeatFinder finder(*this);
   Indices new_starts{0};
-  std::vector<int32_t> new_others;
-  std::vector<DoubleDouble> sums;
+  LargeVector<int32_t> new_others;
+  LargeVector<DoubleDouble> sums;
   for (Index g = 0; g < num_groups(); ++g) {
     if (g % 4096 == 0) check_interrupt();
     finder.start(g);
@@ -149,7 +149,7 @@ void Cells::compact() {
   CellGroups groups = grouped();
   if (groups.merge_repeats()) {
     blocks_.assign(1, {});
-    std::vector<int32_t>& levels = blocks_[0].levels;
+    LargeVector<int32_t>& levels = blocks_[0].levels;
     size_ = groups.num_cells();
     levels.reserve(size_ * num_effects());
     for (Index g = 0; g < groups.num_groups(); ++g) {

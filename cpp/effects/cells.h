@@ -3,6 +3,7 @@
 // Everything here owns its memory.
 #pragma once
 
+#include "base/large_vector.h"
 #include "simd/double_double.h"
 
 namespace lineal {
@@ -12,8 +13,8 @@ struct CellBlock {
   // From `count` levels of each effect.
   static CellBlock of(const std::vector<const int32_t*>& levels, Index count);
 
-  std::vector<int32_t> levels;  // for each cell, one per effect
-  std::vector<DoubleDouble> weights;
+  LargeVector<int32_t> levels;  // for each cell, one per effect
+  LargeVector<DoubleDouble> weights;
 };
 
 // Cells sorted by their level of the effect that has the most levels, which is their group.
@@ -44,8 +45,8 @@ struct CellGroups {
   Index widest = 0;
   Indices num_levels;           // of each effect
   Indices starts;               // of each group's cells, and their end
-  std::vector<int32_t> others;  // for each cell, its level of each other effect, by slot
-  std::vector<DoubleDouble> weights;
+  LargeVector<int32_t> others;  // for each cell, its level of each other effect, by slot
+  LargeVector<DoubleDouble> weights;
 };
 
 // Collects cells in memory that follows the number of distinct ones.

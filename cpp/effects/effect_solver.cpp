@@ -157,8 +157,8 @@ void EffectSolver::start(Index packet) {
       [&](Packet mean, double weight) { squares += mean / unit * (mean / unit) * weight; });
   progress.unit = unit;
   progress.floor = square(kFloor) * squares;
-  progress.solution.resize(system_->size());
   measure(packet);
+  progress.solution.resize(system_->size());
   progress.first_error = progress.error;
 }
 

@@ -23,6 +23,11 @@ KeyIndex::Slot KeyIndex::slot_of(std::string_view key) {
   return slot;
 }
 
+uint64_t KeyIndex::hash(std::string_view key) {
+  const Slot slot = slot_of(key);
+  return hash_words(hash_words(slot.word, slot.size), 0);
+}
+
 size_t KeyIndex::home_of(const Slot& slot) const {
   return hash_words(slot.word, slot.size) & (slots_.size() - 1);
 }
@@ -55,7 +60,7 @@ void KeyIndex::look_up_group(const std::string_view* keys, Index count, bool add
 void KeyIndex::grow() {
   if (size() > 1 << 29) throw std::length_error("there are over a billion levels or combinations");
   const size_t factor = size() < 1 << 18 ? 4 : 2;
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(factor * slots_.size()));
+  const LargeVector<Slot> old = std::exchange(slots_, LargeVector<Slot>(factor * slots_.size()));
   for (const Slot& slot : old) {
     if (slot.code < 0) continue;
     size_t place = home_of(slot);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/large_vector.h"
 #include "base/types.h"
 
 namespace lineal {
@@ -12,6 +13,8 @@ namespace lineal {
 class KeyIndex {
  public:
   Index size() const { return Index(ends_.size()) - 1; }
+
+  static uint64_t hash(std::string_view key);
 
   // Valid until the next key is added.
   std::string_view key(Index code) const {
@@ -45,7 +48,7 @@ class KeyIndex {
   void look_up_group(const std::string_view* keys, Index count, bool adds, int32_t* codes);
   void grow();
 
-  std::vector<Slot> slots_ = std::vector<Slot>(4 * kGroup);  // never more than half full
+  LargeVector<Slot> slots_ = LargeVector<Slot>(4 * kGroup);  // never more than half full
   std::string bytes_;
   std::vector<size_t> ends_ = {0};
 };

@@ -31,8 +31,11 @@ SchurSystem::SchurSystem(const CellGroups& cells, const std::vector<LevelTable>&
     level_inverses_.conservativeResize(size());
     level_inverses_.tail(own.size()) = own;
   }
+  for (Index g = 0; g < cells.num_groups(); ++g) {
+    largest_group_ = std::max(largest_group_, cells.starts[g + 1] - cells.starts[g]);
+  }
   // Each chunk sums into a vector of its own, which must cost little beside its cells.
-  const Index most = cells.num_cells() / std::max<Index>(16 * size(), 1 << 15);
+  const Index most = cells.num_cells() / std::max<Index>(16 * (size() + largest_group_), 1 << 15);
   const Index count = Index(std::bit_floor(size_t(std::clamp<Index>(most, 1, 32))));
   for (Index chunk = 0; chunk < count; ++chunk) {
     const auto start = std::ranges::lower_bound(cells.starts, cells.num_cells() * chunk / count);
@@ -58,28 +61,28 @@ Packets SchurSystem::multiply_groups(const Packets& vector, Index first, Index e
   const int32_t* levels = cells_.others.data();
   const DoubleDouble* weights = cells_.weights.data();
   const Index* offsets = offsets_.data();
-  const Packet* in = vector.data();
-  Packets product(size());
-  Packet* out = product.data();
-  const auto value_of = [&](Index cell) {
-    Packet value = in[levels[cell * count]];
-    for (Index slot = 1; slot < count; ++slot)
-      value += in[offsets[slot] + levels[cell * count + slot]];
-    return value;
+  const Index second = offsets[1];
+  const auto place_of = [&](Index cell, Index slot) {
+    return (slot == 0 ? 0 : slot == 1 ? second : offsets[slot]) + levels[cell * count + slot];
   };
+  const Packet* in = vector.data();
+  Packets product(size()), kept(largest_group_);
+  Packet *out = product.data(), *values = kept.data();
   for (Index g = first; g < end; ++g) {
-    const Index start = cells_.starts[g], stop = cells_.starts[g + 1];
-    if (stop - start < 2) continue;
+    const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
+    if (size < 2) continue;
     Packet mean = {};
-    for (Index cell = start; cell < stop; ++cell) {
-      mean += IsWeighted ? weights[cell].high * value_of(cell) : value_of(cell);
+    for (Index i = 0; i < size; ++i) {
+      Packet value = in[place_of(start + i, 0)];
+      for (Index slot = 1; slot < count; ++slot) value += in[place_of(start + i, slot)];
+      values[i] = value;
+      mean += IsWeighted ? weights[start + i].high * value : value;
     }
     mean *= group_inverses_[g];
-    for (Index cell = start; cell < stop; ++cell) {
-      Packet value = value_of(cell) - mean;
-      if (IsWeighted) value *= weights[cell].high;
-      for (Index slot = 0; slot < count; ++slot)
-        out[offsets[slot] + levels[cell * count + slot]] += value;
+    for (Index i = 0; i < size; ++i) {
+      Packet value = values[i] - mean;
+      if (IsWeighted) value *= weights[start + i].high;
+      for (Index slot = 0; slot < count; ++slot) out[place_of(start + i, slot)] += value;
     }
   }
   return product;
@@ -108,13 +111,12 @@ Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
     return cells_.weights.empty() ? value : value * broadcast_both(cells_.weights[cell]);
   };
   const PrecisePackets fitted = sum_over_chunks(40, [&](Index first, Index end) {
-    PrecisePackets sums(size()), values;
+    PrecisePackets sums(size()), values(largest_group_);
     for (Index g = first; g < end; ++g) {
       const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
       if (size == 0) continue;
-      if (Index(values.size()) < size) values.resize(size);
       PrecisePacket rest = group_sums.row(g)[packet];
-      for (Index i = 0; i < size; ++i) {
+      for (Index i = 0; i < size && !others.empty(); ++i) {
         PrecisePacket value = others[place_of(start + i, 0)];
         for (Index slot = 1; slot < count; ++slot)
           value = value + others[place_of(start + i, slot)];
@@ -124,7 +126,7 @@ Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
       const PrecisePacket mean = rest / broadcast_both(group_sums.at(g, 0));
       widest.row(g)[packet] = mean;
       for (Index i = 0; i < size; ++i) {
-        const PrecisePacket value = weighted(start + i, values[i] + mean);
+        const PrecisePacket value = weighted(start + i, others.empty() ? mean : values[i] + mean);
         for (Index slot = 0; slot < count; ++slot) {
           PrecisePacket& sum = sums[place_of(start + i, slot)];
           sum = sum + value;

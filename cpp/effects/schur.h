@@ -29,7 +29,7 @@ class SchurSystem {
 
   // For one packet of the columns: sets the widest effect's values that go with those of the
   // others, and returns what the others' equations then lack. It works in double-double, and each
-  // packet of `widest` may be set by another thread.
+  // packet of `widest` may be set by another thread. Empty `others` stand for zeros.
   Packets residual(Index packet, const PrecisePackets& others, LevelTable& widest) const;
 
   Packets precondition(const Packets& residual) const;
@@ -59,6 +59,7 @@ class SchurSystem {
   Indices chunk_starts_;                    // in groups
   Vector group_inverses_, level_inverses_;  // of the weights, or zero
   std::vector<Part> parts_;
+  Index largest_group_ = 0;
   int stage_ = 0;
 };
 

@@ -7,7 +7,7 @@ void LevelTable::grow(Index num_levels, Index width) {
   width_ = std::max(width_, width);
   if (num_packets() > old_packets && num_levels_ > 0) {
     const auto old =
-        std::exchange(values_, std::vector<PrecisePacket>(num_levels_ * num_packets()));
+        std::exchange(values_, LargeVector<PrecisePacket>(num_levels_ * num_packets()));
     for (Index level = 0; level < num_levels_; ++level) {
       std::copy_n(old.data() + level * old_packets, old_packets, row(level));
     }

@@ -2,6 +2,7 @@
 // A table owns its values. Rows are padded to whole packets, with zeros.
 #pragma once
 
+#include "base/large_vector.h"
 #include "simd/double_double.h"
 #include "simd/tile.h"
 
@@ -51,7 +52,7 @@ class LevelTable {
  private:
   Index num_levels_ = 0;
   Index width_ = 0;
-  std::vector<PrecisePacket> values_;
+  LargeVector<PrecisePacket> values_;
 };
 
 }  // namespace lineal

@@ -148,15 +148,16 @@ class WithinRows(EffectLevels):
     def combinations(self, keys: Sequence[Key], centre: Array, matrix: Array) -> list[Array]:
         """For each effect and level, its part of (row - centre) @ matrix."""
         columns = np.array(self.columns(keys))
-        has_rows = columns >= 0
-        columns, centre, matrix = columns[has_rows], centre[has_rows], matrix[has_rows]
+        has_rows, width = columns >= 0, self.tables[0][0].shape[1]
+        spread, origin = np.zeros((width, *matrix.shape[1:])), np.zeros(width)
+        spread[columns[has_rows]], origin[columns[has_rows]] = matrix[has_rows], centre[has_rows]
         widest = np.argmax([len(high) for high, _ in self.tables])
         parts = []
         for number, (high, low) in enumerate(self.tables):
             # The centre comes off the effect that holds it, so that it cancels before any product.
-            values = high[:, columns] - centre * (number == widest)
-            values += low[:, columns]
-            parts.append(np.einsum("ij,j...->i...", values, matrix))
+            values = high - origin * (number == widest)
+            values += low
+            parts.append(np.einsum("ij,j...->i...", values, spread))
         return parts
 
 

@@ -33,7 +33,7 @@ class EffectSums:
             columns, rows = lay_out(batch, has_widest=False, preferred=None)
             used = [labels.compact(batch.kept) for labels in batch.effects]
             codes = [
-                index.add(own.names).take(batch.used(own.codes))
+                batch.used(own.recoded(index.add(own.names)))
                 for index, own in zip(self.levels, used)
             ]
             self.core.add(rows, codes, self._make_room(columns))

@@ -58,7 +58,7 @@ class ClusterSums:
                 groups, places = batch.used(labels.codes), self.labels[ways[0]].add(labels.names)
             else:
                 groups, places = self._pairs[ways].add_rows(codes[ways[:-1]], codes[ways[-1:]])
-            codes[ways] = places.take(groups)
+            codes[ways] = _core.recode(groups, places, -1)
             self._add_sums(
                 ways, places, _core.group_sums(batch.rows, centre, scales, groups, len(places))
             )

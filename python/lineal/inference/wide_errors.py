@@ -1,7 +1,6 @@
 """Each coefficient's robust error beside a wide category, with no matrix over pairs of levels."""
 
 import math
-import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -186,8 +185,7 @@ def _clustered(
 def _mark_sums(batch: DesignBatch) -> Array:
     """Each cluster has a mark, which does not vary over a column that lives in one cluster."""
     clusters, origin = batch.clusters[0], np.zeros(batch.rows.width)
-    hashes = [zlib.crc32(label.encode(errors="replace")) for label in clusters.names]
-    marks = np.array(hashes)[batch.used(clusters.codes)] / 2**32
+    marks = _core.label_hashes(clusters.names)[batch.used(clusters.codes)]
     scales = np.random.default_rng(0).uniform(1, 2, len(marks))
     return np.vstack(
         [_core.group_sums(batch.rows, origin, scales * marks**k, None, 1) for k in range(3)]

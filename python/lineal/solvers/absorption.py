@@ -56,10 +56,8 @@ def _absorb_one(data: ModelData, labelled: LabelledFactor) -> Absorption:
     _require_rows(data, is_kept)
     n_singletons = int(np.count_nonzero(~is_kept))
     lone = n_singletons, n_singletons, np.log(factor.weights[~is_kept]).sum()
-    weights, means = (
-        factor.weights[is_kept],
-        (factor.means_high[is_kept], factor.means_low[is_kept]),
-    )
+    weights = factor.weights[is_kept]
+    means = _kept_rows((factor.means_high, factor.means_low), is_kept)
     tally = np.subtract(factor.tally, lone).tolist()
     kept = _core.Factor.from_parts(tally, weights, *means, factor.triangle, factor.epsilons)
     raw = kept.select(range(factor.width))
@@ -128,7 +126,9 @@ def _kept_levels(index: LevelIndex, is_kept: Array) -> LevelIndex:
 
 
 def _kept_rows(table: tuple[Array, Array], is_kept: Array) -> tuple[Array, Array]:
-    return table if is_kept.all() else (table[0][is_kept], table[1][is_kept])
+    return (
+        table if is_kept.all() else (table[0].compress(is_kept, 0), table[1].compress(is_kept, 0))
+    )
 
 
 def _connected_sets(solver: _core.EffectSolver, are_kept: Sequence[Array], threads: int) -> Sets:

@@ -1,11 +1,13 @@
 """The one form in which every source delivers rows."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Array
 from lineal.errors import DataError
 
@@ -49,21 +51,22 @@ class Labels:
 
     def recoded(self, new_codes: Array | Sequence[int], missing: int = -1) -> Array:
         """Each row's entry of `new_codes`, which has one per name."""
-        return np.append(np.asarray(new_codes, np.int32), np.int32(missing)).take(self.codes)
+        return _core.recode(self.codes, np.asarray(new_codes, np.int32), missing)
 
     def compact(self, kept: Array | None) -> "Labels":
         """Only the names that occur in the kept rows. Other rows get an arbitrary valid code."""
         is_present = np.zeros(len(self.names), bool)
         for part in slice(_FIRST_ROWS), slice(_FIRST_ROWS, None):  # the first often have them all
-            is_present[self.codes[part] if kept is None else self.codes[kept[part]]] = True
+            codes = self.codes[part] if kept is None else self.codes[kept[part]]
+            is_present |= _core.codes_present(codes, len(self.names))
             if is_present.all() and (kept is None or not self.has_gaps()):
                 return self
-        present = np.flatnonzero(is_present).tolist()
+        flags = is_present.tolist()
         return Labels(
             self.recoded(np.maximum(np.cumsum(is_present) - 1, 0), 0),
-            [self.names[code] for code in present],
+            list(itertools.compress(self.names, flags)),
             self.order,
-            self.values and [self.values[code] for code in present],
+            self.values and list(itertools.compress(self.values, flags)),
         )
 
 

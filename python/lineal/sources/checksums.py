@@ -1,10 +1,7 @@
 """How a later pass over a source knows that it has read the same rows."""
 
-import zlib
 from collections.abc import Callable
 from typing import NamedTuple
-
-import numpy as np
 
 from lineal import _core
 from lineal.common import Array
@@ -34,8 +31,7 @@ class Checksums(NamedTuple):
         sums = {}
         for (name, role), values in batch.columns.items() if batch.count else ():
             if isinstance(values, Labels):
-                hashes = [zlib.crc32(label.encode(errors="replace")) for label in values.names]
-                numbers = np.array([*hashes, np.nan]).take(values.codes)
+                numbers = values.recoded(_core.label_hashes(values.names) * 2**31)
                 sums[name, True] = _core.checksum(numbers, 0)
             elif role != "raw":
                 sums[name, False] = _core.checksum(values, 0 if is_stable else _UNSTABLE_BITS)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lineal import _core
 from lineal.common import Array
 from lineal.errors import DataError
 from lineal.sources.batch import Labels, Role
@@ -186,14 +187,32 @@ def from_distinct(
     return numbers.take(codes)
 
 
-def _compact_integer_labels(array: Array) -> Labels:
-    """Integers in a short range are coded by counting, which needs no sort."""
-    low = array.min()
-    offsets = array - (low if array.itemsize == 8 else np.int64(low))
-    offsets = offsets.astype(np.intp, copy=False)
-    is_present = np.bincount(offsets) > 0
-    values = [int(low) + offset for offset in np.flatnonzero(is_present).tolist()]
-    return make_labels((np.cumsum(is_present, dtype=np.int32) - 1).take(offsets), values)
+def _whole_number_labels(array: Array) -> Labels | None:
+    """Identifiers are coded by counting or hashing, with no sort. None for other numbers."""
+    if array.dtype.kind == "f":
+        is_there = ~np.isnan(array)
+        there = array[is_there].astype(float, copy=False)
+        if not ((np.abs(there) < 2**53) & (np.floor(there) == there)).all():
+            return None
+        if (labels := _whole_number_labels(there.astype(np.int64))) is None:
+            return None
+        codes = np.full(len(array), -1, np.int32)
+        codes[is_there] = labels.codes
+        return Labels(codes, labels.names, "number", np.array(labels.values, float).tolist())
+    if not array.size or (high := int(array.max())) >= 2**63:
+        return None
+    low, array = int(array.min()), array.astype(np.int64, copy=False)
+    if high - low < min(4 * array.size, 2**31):
+        offsets = np.subtract(array, low, out=np.empty(len(array), np.int32), casting="unsafe")
+        is_present = _core.codes_present(offsets, high - low + 1)
+        values = np.flatnonzero(is_present) + low
+        codes = (
+            offsets if is_present.all() else _core.recode(offsets, np.cumsum(is_present) - 1, -1)
+        )
+    else:
+        index = _core.KeyIndex()
+        codes, values = index.add_words(array), index.words()
+    return Labels(codes, _core.integer_labels(values), "number", values.tolist())
 
 
 def _from_masked(
@@ -226,8 +245,12 @@ def from_numpy(
         raise DataError(f"{name} holds complex numbers; lineal fits real ones")
     if kind in "fiubMm" and role != "label":
         return days(array) if kind in "Mm" else array
-    if kind in "iu" and array.size and int(array.max()) - int(array.min()) < 4 * array.size:
-        return _compact_integer_labels(array)
+    if (
+        kind in "fiu"
+        and array.itemsize <= 8
+        and (labels := _whole_number_labels(array)) is not None
+    ):
+        return labels
     if kind in "fiubMm":
         distinct, codes = np.unique(array, return_inverse=True)
         return make_labels(codes, list(distinct) if kind in "Mm" else distinct.tolist())

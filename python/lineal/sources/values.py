@@ -185,7 +185,7 @@ def make_labels(codes: Array, values: Sequence[object], order: Order | None = No
 
 def _plain_labels(codes: Array, texts: Sequence[str | None], order: Order | None) -> Labels | None:
     """For texts that are all their own labels, which needs no work for each."""
-    names = [text for text in dict.fromkeys(texts) if text is not None]
+    names = _distinct_texts(texts)
     joined = "\n".join(names)
     has_times = ":" in joined and _TIMESTAMP.search(joined)
     if has_times or not unicodedata.is_normalized("NFC", joined):
@@ -194,6 +194,15 @@ def _plain_labels(codes: Array, texts: Sequence[str | None], order: Order | None
         code_of: dict[str | None, int] = dict(zip(names, range(len(names))))
         codes = Labels(codes, [], "text").recoded([code_of.get(text, -1) for text in texts])
     return Labels(codes, names, order or "text")
+
+
+def _distinct_texts(texts: Sequence[Any]) -> list[str]:
+    if type(texts) is list and len(texts) > 1000 and all(texts):  # the core's table is faster
+        index = _core.KeyIndex()
+        index.look_up(texts, True)
+        if len(index) == len(texts):
+            return texts
+    return [text for text in dict.fromkeys(texts) if text is not None]
 
 
 def as_array(values: object, name: str) -> Array:

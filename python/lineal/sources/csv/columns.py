@@ -25,7 +25,8 @@ from lineal.text import quote
 if TYPE_CHECKING:
     import polars as pl
 
-Coded = tuple[Array, list[bytes], Array]  # a field's codes, distinct texts, and which are quoted
+# The parts of a field's `Cells`, with the places of the texts that are still bytes before the last.
+Coded = tuple[Array, list[Any], Array, list[int], str]
 
 
 class Parsed(NamedTuple):
@@ -180,10 +181,12 @@ def code_field(records: _core.Records, field: int) -> Coded:
 
 def cells_of(block: Block, field: int, file: CsvFile, coded: Coded | None = None) -> Cells:
     """One field as text. `coded` is what the core has already made of it."""
-    codes, texts, are_quoted = coded or code_field(block.records, field)
-    decoded = file.decoder.decode(texts, block.text.tobytes)
-    bare = [text.strip(spelling.SPACES) for text in decoded]
-    return Cells(codes, bare, are_quoted, file.layout.conventions)
+    codes, texts, are_quoted, places, form = coded or code_field(block.records, field)
+    decoded = file.decoder.decode([texts[place] for place in places], block.text.tobytes)
+    texts = texts.copy() if places else texts
+    for place, text in zip(places, decoded):
+        texts[place] = text.strip(spelling.SPACES)
+    return Cells(codes, texts, are_quoted, file.layout.conventions, form)
 
 
 def _words(cells: set[str]) -> set[str]:

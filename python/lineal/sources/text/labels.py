@@ -44,11 +44,17 @@ class LabelReader:
         """The labels of some rows."""
         texts = cells.texts
         if self._levels is not None:
+            if cells.form == "digits" and not self._na and self._levels.issuperset(texts):
+                return Labels(cells.codes, texts, "text")
             return make_labels(cells.codes, self._as_levels(cells, self._levels), "text")
         if self._meaning.kind in (None, "text"):
-            return make_labels(cells.codes, self._as_text(cells), "text")
-        if not self._na and all(texts) and "".join(texts).isdecimal():  # as most identifiers are
-            return make_labels(cells.codes, texts, "number")
+            if (labels := self._as_text(cells)) is texts and cells.form:
+                return Labels(cells.codes, texts, "text")
+            return make_labels(cells.codes, labels, "text")
+        if not self._na and cells.form == "digits":  # as most identifiers are
+            return Labels(cells.codes, texts, "number")
+        if not self._na and "".join(texts).isdecimal():
+            return make_labels(cells.codes, [text or None for text in texts], "number")
         if self._meaning.kind == "number":
             self._judge_codes(texts)
         names = [None if self._is_gap(text) else self._code(text) for text in texts]
@@ -74,7 +80,10 @@ class LabelReader:
 
     def _note_quoting(self, cells: Cells) -> None:
         """R quotes every label and no gap. Others quote only the labels that need it."""
-        if not cells.are_quoted.any() and self._meaning.is_quoted is False:
+        if (
+            self._meaning.is_quoted is not None
+            and (cells.are_quoted == self._meaning.is_quoted).all()
+        ):
             return
         labels = [
             (text, is_quoted)

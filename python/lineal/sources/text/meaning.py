@@ -26,6 +26,7 @@ class Cells(NamedTuple):
     texts: list[str]  # one may occur twice, if it was written in two ways
     are_quoted: Array
     conventions: "Conventions"  # of their file
+    form: str = ""  # "digits" or "words", if the texts are known to be distinct labels as they are
 
     def first_row(self, text: str) -> int:
         """Where a text first occurs."""
