@@ -1,4 +1,4 @@
-// An approximate Cholesky factor of a graph's Laplacian, after Gao, Kyng and Spielman (2023).
+// An approximate Cholesky factor of a graph's Laplacian, after Gao, Kyng and Spielman.
 //
 // Eliminating a node joins all its neighbours to each other. Here a random tree with the same
 // expected weights takes the place of that clique, so the graph never gains edges. The factor is
