@@ -156,6 +156,23 @@ def test_sparse_rows_alias_what_is_dependent(weights):
     assert fit.rank == lineal.ols("y ~ x + C(f) + C(h)", table).rank and "rank" in fit.aliased
 
 
+@pytest.mark.parametrize("source", ["pieces", "dask", "accumulator"])
+def test_a_stream_that_starts_with_few_of_the_widest_levels(source):
+    table = shops(36_000, 12_000 if source == "pieces" else 1500).sort_values("f")
+    table = table.assign(x=table.x + 1e9, h=table.h % 20)
+    formula = "y ~ x + C(h) + C(f) + C(week):z"
+    parts = [table[:20], *pieces(table[20:], 500)]
+    if source == "accumulator":
+        fit = lineal.accumulate(formula, parts, weights="w", folds=2).fit()
+    else:
+        data = parts if source == "pieces" else dd.from_pandas(table.reset_index(), npartitions=80)
+        fit = lineal.ols(formula, data, weights="w")
+    expected = lineal.ols(formula, table, weights="w")
+    assert type(fit) is type(expected) and fit.names == expected.names
+    close((fit.coef - expected.coef) / expected.se, np.zeros(len(fit.coef)), 0, 1e-9)
+    close(fit.se, expected.se, 1e-10)
+
+
 def test_an_identifier_that_the_dot_brings_in_is_refused():
     table = shops(1200)[["y", "x"]].assign(id=[f"row {i % 1150}" for i in range(1200)])
     for source in (table, pieces(table, 300)):

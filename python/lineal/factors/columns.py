@@ -19,7 +19,7 @@ from lineal.design.indexes import LevelIndex
 from lineal.design.levels import Levels, check_width, refuse_identifiers
 from lineal.errors import DataError
 from lineal.formula import Key, Term, key_of
-from lineal.formula.limits import MAX_LEVEL_MEANS
+from lineal.formula.limits import MAX_DENSE_LEVELS, MAX_LEVEL_MEANS
 from lineal.sources import Labels
 from lineal.sources.text.tables import TextColumn
 from lineal.text import quote
@@ -160,7 +160,9 @@ def lay_out(
         widest, labels[ABSORBED] = ABSORBED, batch.effects[0].compact(batch.kept)
         levels[ABSORBED] = Levels(tuple(labels[ABSORBED].names), "number")
     elif has_widest and mains:
-        widest = max(mains, key=lambda name: (name == preferred, len(levels[name].seen)))
+        widest = max(mains, key=lambda name: len(levels[name].seen))
+        if preferred in mains and len(levels[widest].seen) <= MAX_DENSE_LEVELS:
+            widest = preferred
 
     keys: list[Key] = []
     placements = []

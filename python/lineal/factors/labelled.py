@@ -12,6 +12,7 @@ from lineal.design import Design, DesignBatch, RowCounts, refuse_overflow
 from lineal.design.levels import Levels, check_width, fold_order, refuse_identifiers
 from lineal.factors.columns import ABSORBED, FactorColumns, lay_out
 from lineal.factors.forgetting import Remembered
+from lineal.factors.widest import better_widest, with_widest
 from lineal.formula import Formula, Key
 
 _NOTHING = Remembered()
@@ -63,6 +64,18 @@ class LabelledFactor:
 
     def merge(self, newer: "LabelledFactor") -> "LabelledFactor":
         """Of these rows and then those."""
+        if self.counts.n and newer.counts.n:
+            if name := better_widest(self.formula, self.columns, newer.columns):
+                return self._with_widest(name)._merge(newer._with_widest(name))
+        return self._merge(newer)
+
+    def _with_widest(self, name: str) -> "LabelledFactor":
+        if self.columns.widest == name:
+            return self
+        columns, factors = with_widest(self.columns, self.factors, name)
+        return replace(self, columns=columns, factors=factors)
+
+    def _merge(self, newer: "LabelledFactor") -> "LabelledFactor":
         if self.counts.n and newer.counts.n:
             columns = self.columns.union(newer.columns)
         else:

@@ -15,9 +15,14 @@ def uncentred_norms(factor: _core.Factor) -> Array:
     return np.hypot(_core.column_norms(factor.triangle), offsets)
 
 
+def noise_of(epsilons: Array, norms: Array) -> Array:
+    """Half of what the rank rule takes for the rounding error of columns of these norms."""
+    return np.maximum(epsilons, 8 * EPSILON) * norms
+
+
 def column_noise(factor: _core.Factor) -> Array:
-    """Half of what the rank rule takes for each column's rounding error."""
-    return np.maximum(factor.epsilons, 8 * EPSILON) * uncentred_norms(factor)
+    """The same for a one-level factor's columns."""
+    return noise_of(factor.epsilons, uncentred_norms(factor))
 
 
 def factor_like(

@@ -34,7 +34,7 @@ def factor_rows(
     check_width(data.formula.count_columns({}), {})
     is_local, folds = not data.source.is_distributed, data.roles.folds
     max_width = folds.max_width if isinstance(folds, Dealing) else np.inf
-    widest = None  # later batches follow the first, so that merges are cheap
+    widest = None  # later batches follow the first where they can, so that merges are cheap
     least_rows = 0
 
     def step(batch: DesignBatch) -> LabelledFactor:

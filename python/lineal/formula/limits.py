@@ -5,5 +5,6 @@ MAX_CALL_LENGTH = 2_000
 MAX_DEPTH = 30
 MAX_DEGREE = 20
 MAX_COLUMNS = 10_000
+MAX_DENSE_LEVELS = 500  # up to this, the triangle of a category's dummies takes milliseconds
 MAX_LEVEL_MEANS = 200_000_000  # the levels of the widest category, times the other columns
 MAX_WAYS = 4  # of clustering, each of which doubles the work
