@@ -53,7 +53,12 @@ class FittedRows(NamedTuple):
         """For work that goes wrong unless the rows come in the order that they were fitted in."""
         return self._replace(data=self.data._replace(needs_order=True))
 
-    def reduce(self, step: Callable[[DesignBatch, Array], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(
+        self,
+        step: Callable[[DesignBatch, Array], T],
+        merge: Callable[[T, T], T],
+        least_rows: int = 0,
+    ) -> T:
         """One pass, in which `step` gets each batch and its residuals, which it may overwrite."""
 
         def measured(batch: DesignBatch) -> tuple[int, float, T]:
@@ -63,7 +68,7 @@ class FittedRows(NamedTuple):
         def merged(a: tuple[int, float, T], b: tuple[int, float, T]) -> tuple[int, float, T]:
             return a[0] + b[0], math.hypot(a[1], b[1]), merge(a[2], b[2])
 
-        count, norm, result = self.data.reduce(measured, merged)
+        count, norm, result = self.data.reduce(measured, merged, lambda: least_rows)
         self._require_same(count, norm)
         return result
 

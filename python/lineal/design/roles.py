@@ -85,9 +85,8 @@ class Roles(NamedTuple):
             raise bad_argument("cluster", f"from 1 to {MAX_WAYS} columns", len(ways))
         for way in ways:
             value = way if isinstance(way, str) else read_column(way, "clusters", "label")
-            roles = roles._replace(clusters=(*roles.clusters, value)).with_labels_of(
-                "clusters", way
-            )
+            roles = roles._replace(clusters=(*roles.clusters, value))
+            roles = roles.with_labels_of("clusters", way)
         return roles
 
     def with_labels_of(self, name: str, values: object) -> Roles:

@@ -59,9 +59,8 @@ class ClusterSums:
             else:
                 groups, places = self._pairs[ways].add_rows(codes[ways[:-1]], codes[ways[-1:]])
             codes[ways] = _core.recode(groups, places, -1)
-            self._add_sums(
-                ways, places, _core.group_sums(batch.rows, centre, scales, groups, len(places))
-            )
+            sums = _core.group_sums(batch.rows, centre, scales, groups, len(places))
+            self._add_sums(ways, places, sums)
         for effect, way in list(self._homes):
             levels = batch.used(batch.effect_codes[effect])
             for rows in slice(_FIRST_ROWS), slice(_FIRST_ROWS, None):  # the first usually settle it
@@ -92,9 +91,8 @@ class ClusterSums:
         if not len(self._sums[ways]):  # the first are numbered as they came
             self._sums[ways] = sums
             return
-        total = self._sums[ways] = with_room(
-            np.require(self._sums[ways], None, "W"), self._count(ways)
-        )
+        own = np.require(self._sums[ways], None, "W")  # Dask may have sent it read-only
+        total = self._sums[ways] = with_room(own, self._count(ways))
         total[places] = total.take(places, axis=0) + sums
 
     def _note_homes(self, effect: int, way: int, levels: Array, clusters: Array) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Cascade, State, T, ratio
 from lineal.design import DesignBatch, FittedRows, plain_rows
-from lineal.design.effects import WithinRows
+from lineal.design.within import WithinRows
 from lineal.errors import DataError, Message, check_choice, check_whole, option
 from lineal.inference.blind_spots import lone_clusters, lone_rows
 from lineal.inference.bread import Bread
@@ -42,6 +42,14 @@ class Covariance(NamedTuple):
         df = int(clusters[1].replace(",", "")) - 1 if clusters else df_resid
         blind, ways = state.get("blind", meat[:0]), state.get("num_ways", 1)
         return cls(label, meat, state.get("df", df), blind, ways, state.get("num_nested", 0))
+
+
+class Correction(NamedTuple):
+    """A sandwich's name, the factor on its meat, and the degrees of freedom of its tests."""
+
+    label: str
+    scale: float
+    df: float
 
 
 Sandwich = Callable[[Bread, FittedRows, float], Covariance]
@@ -74,9 +82,9 @@ def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> 
             scales /= room if kind == "HC3" else np.sqrt(room)
         return bread.scatter(batch.rows, scales)
 
-    correction = ratio(scores.totals.counts.n, df) if kind == "HC1" else 1
+    scale = row_correction(kind, scores.totals.counts.n, df).scale
     meat, blind = _by_rows(bread, scores, step, operator.add)
-    return Covariance(kind, meat * correction, df, blind)
+    return Covariance(kind, meat * scale, df, blind)
 
 
 def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
@@ -104,21 +112,24 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         num_nested = within.rank - 1
         if len(nested) < len(sizes):
             num_nested = min(num_nested, sum(sizes[effect] - 1 for effect in nested))
-    covariance = clustered_covariance(
-        kind, meat, list(map(len, clusters.labels)), n, df + num_nested
-    )
-    return covariance._replace(blind=np.vstack(blind), num_nested=num_nested)
+    counts = list(map(len, clusters.labels))
+    label, scale, df = cluster_correction(kind, counts, n, df + num_nested)
+    return Covariance(label, meat * scale, df, np.vstack(blind), num_ways, num_nested)
 
 
-def clustered_covariance(
-    kind: str, meat: Array, counts: list[int], n: int, df: float
-) -> Covariance:
-    """With the corrections for so many clusters in each way, and no blind direction."""
+def cluster_correction(kind: str, counts: list[int], n: int, df: float) -> Correction:
+    """For so many clusters in each way."""
     if (fewest := min(counts)) < 2:
         raise DataError("clustered errors need at least two clusters")
-    meat = meat * (fewest / (fewest - 1) * (1 if kind == "HC0" else ratio(n - 1, df)))
-    label = f"clustered, {' and '.join(f'{count:,}' for count in counts)} clusters"
-    return Covariance(label, meat, fewest - 1, meat[:0], len(counts))
+    scale = fewest / (fewest - 1) * (1 if kind == "HC0" else float(ratio(n - 1, df)))
+    return Correction(
+        f"clustered, {' and '.join(f'{own:,}' for own in counts)} clusters", scale, fewest - 1
+    )
+
+
+def row_correction(kind: str, n: int, df: float) -> Correction:
+    """For HC0 to HC3."""
+    return Correction(kind, float(ratio(n, df)) if kind == "HC1" else 1.0, df)
 
 
 class _Stretch(NamedTuple):

@@ -16,7 +16,7 @@ from lineal.common import EPSILON, Array, lazy, ratio
 from lineal.design import Dependence, Design, LinearPredictor, Moments
 from lineal.design.indexes import LevelIndex
 from lineal.factors import LabelledFactor
-from lineal.factors.parts import factor_like
+from lineal.factors.parts import factor_like, noise_of
 from lineal.formula import Key, Variable
 from lineal.inference.aliasing import null_space, probe_of
 from lineal.inference.estimate import Estimate
@@ -87,9 +87,8 @@ class Elimination:
         between = _core.column_norms(self.offsets * np.sqrt(self.weights)[:, None])
         norms = np.hypot(_core.column_norms(levelled.triangle), between)
         self._moments = Moments(weight, self.centre, norms / math.sqrt(weight))
-        self._noise = np.maximum(levelled.epsilons, 8 * EPSILON) * np.hypot(
-            norms, self.centre * math.sqrt(weight)
-        )
+        sizes = np.hypot(norms, self.centre * math.sqrt(weight))
+        self._noise = noise_of(levelled.epsilons, sizes)
         count, observations, log_weights = levelled.tally
         tally = count - len(high), observations - len(high), log_weights
         factor = factor_like(weight, tally, levelled.triangle, self._noise)
@@ -97,8 +96,10 @@ class Elimination:
         self._directions, self._aliased = self._null_directions(self.within.solution, slice(None))
 
     def _expanded(self, matrix: Array) -> Array:
-        """Each column of the matrix changes the other slopes, and the response's weight if it has
-        a row for that. The level effects follow, so that no level's mean residual moves."""
+        """With the changes in the levels' coefficients that keep their mean residuals.
+
+        Each column of the matrix changes the other slopes, and in any last row the response.
+        """
         result = np.zeros((self._size + 1, matrix.shape[1]))
         result[self._other_rows] = matrix[: len(self._other_rows)]
         effects = self.offsets[:, : len(matrix)] @ -matrix
@@ -137,11 +138,8 @@ class Elimination:
         lasts, aliased = np.array([clean(j) for j in range(len(noise))], int), [0] * len(noise)
         for _ in range(len(noise)):
             row = int(lasts.max())
-            pivot = int(
-                np.argmax(
-                    np.where(lasts == row, np.abs(ratio(directions[row], noise + 1e-300)), -1)
-                )
-            )
+            clarity = np.abs(ratio(directions[row], noise + 1e-300))
+            pivot = int(np.argmax(np.where(lasts == row, clarity, -1)))
             noise[pivot] /= abs(directions[row, pivot])
             directions[:, pivot] /= directions[row, pivot]
             lasts[pivot], aliased[pivot] = -1, row
@@ -211,9 +209,8 @@ class Elimination:
         weight, means, deviations = self._moments
         if not self._first:
             return math.hypot(means[-1], deviations[-1]) * math.sqrt(weight)
-        is_constant = deviations[-1] <= 4 * EPSILON * abs(means[-1]) and not np.ptp(
-            self.offsets[:, -1]
-        )
+        is_level = not np.ptp(self.offsets[:, -1])  # the centre's own rounding is no variation
+        is_constant = is_level and deviations[-1] <= 4 * EPSILON * abs(means[-1])
         return 0.0 if is_constant else float(deviations[-1]) * math.sqrt(weight)
 
     def predictor(self) -> LinearPredictor:

@@ -118,10 +118,8 @@ class TwoStages:
         tests, num_nested = [], estimate.covariance.num_nested if estimate.covariance else 0
         for column in self.instrumented:
             stage, name = self.first_solution(column), self.second.column_names[column]
-            effects, df = (
-                stage.effects()[self._num_kept_exogenous :],
-                stage.df_residual() + num_nested,
-            )
+            effects = stage.effects()[self._num_kept_exogenous :]
+            df = stage.df_residual() + num_nested
             tests.append(_f_test("Weak instruments", name, effects, stage.residual_norm, df))
         return [*tests, self._wu_hausman(), self._sargan(estimate.solution, estimate.observations)]
 
@@ -147,16 +145,16 @@ class TwoStages:
         df = self._stage.rank() - solution.rank()
         share = ratio(self._projected.residual_norm, solution.residual_norm) ** 2
         statistic = float(n * share) if df else math.nan
-        return InstrumentTest(
-            "Sargan", "", statistic, df, math.nan, float(chi_squared_p(statistic, df))
-        )
+        p = float(chi_squared_p(statistic, df))
+        return InstrumentTest("Sargan", "", statistic, df, math.nan, p)
 
 
 def strength(stage: Estimate, test: InstrumentTest) -> InstrumentTest:
     """A first-stage F under the stage's own covariance, if that can give one."""
     count = int(test.df1)
-    directions = np.eye(stage.solution.rank())[-count:]
-    statistic, (_, df), p = f_test(stage, directions, stage.solution.effects()[-count:])
+    first = stage.solution.rank() - count
+    directions = np.eye(stage.solution.rank())[first:]
+    statistic, (_, df), p = f_test(stage, directions, stage.whitened_coefficients[first:])
     return test if math.isnan(statistic) else test._replace(statistic=statistic, df2=df, p=p)
 
 

@@ -12,14 +12,14 @@ from lineal.design import Design, ModelData
 from lineal.design.roles import Clusters
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
-from lineal.formula import MAX_COLUMNS, matrix_formula, term_name
+from lineal.formula import MAX_COLUMNS, MAX_DENSE_LEVELS, matrix_formula, term_name
 from lineal.inference import Estimate
 from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
 from lineal.results.model import LeastSquaresModel
-from lineal.results.wide import MAX_DENSE_LEVELS, WideFit, WideModel
+from lineal.results.wide import WideFit, WideModel
 from lineal.results.with_errors import warn_aliased
 from lineal.solvers.absorption import absorb
 from lineal.solvers.least_squares import solve_least_squares
@@ -128,19 +128,15 @@ def _fit_data(
         design = absorption.within.design
         solution = solve_least_squares(absorption.within, design)
         estimate = Estimate(design, solution, None, absorption.rows.rank)
-        return AbsorbedFit(
-            _with_errors(AbsorbedModel.of(data, estimate, absorption, design.keys), sandwich)
-        )
+        model = AbsorbedModel.of(data, estimate, absorption, design.keys)
+        return AbsorbedFit(_with_errors(model, sandwich))
     # These two covariances are defined only by the whole matrix.
     allows_wide = kind != "HAC" and len(data.roles.clusters) < 2
     factor = read_factor(data, householder, allows_wide=allows_wide)
-    if (
-        allows_wide
-        and len(factor.columns.widest_levels) > MAX_DENSE_LEVELS
-        and not factor.half_life
-    ):
-        if any(term_name(term) == factor.columns.widest for term in data.formula.terms):
-            return WideFit(WideModel.of(data, factor, kind, sandwich))
+    is_wide = len(factor.columns.widest_levels) > MAX_DENSE_LEVELS and not factor.half_life
+    terms = [term_name(term) for term in data.formula.terms]
+    if allows_wide and is_wide and factor.columns.widest in terms:
+        return WideFit(WideModel.of(data, factor, kind, sandwich))
     return LeastSquaresFit(_with_errors(fit_factor(data, factor), sandwich))
 
 

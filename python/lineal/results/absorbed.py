@@ -11,7 +11,8 @@ import numpy as np
 
 from lineal.common import State, Table
 from lineal.design import Dependence, FittedRows, LinearPredictor, ModelData, Moments, Totals
-from lineal.design.effects import FittedEffects, WithinRows
+from lineal.design.effects import FittedEffects
+from lineal.design.within import WithinRows
 from lineal.formula import Key, term_name
 from lineal.inference import Estimate
 from lineal.results import prediction

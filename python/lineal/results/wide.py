@@ -25,8 +25,6 @@ from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import FittedModel, LeastSquaresModel
 from lineal.text import printable, quote
 
-MAX_DENSE_LEVELS = 500  # up to this, the dummies' triangle takes milliseconds
-
 
 class WideModel(LeastSquaresModel):
     """Its narrow estimate is within the category's levels. The whole one is built on demand."""

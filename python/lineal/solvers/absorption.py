@@ -10,9 +10,10 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, ratio
 from lineal.design import Design, DesignBatch, ModelData, RowCounts, refuse_overflow
-from lineal.design.effects import Sets, WithinRows
+from lineal.design.effects import Sets
 from lineal.design.indexes import LevelIndex
 from lineal.design.levels import Levels
+from lineal.design.within import WithinRows
 from lineal.errors import ConvergenceWarning, DataError, warn
 from lineal.factors import LabelledFactor, read_factor
 from lineal.factors.columns import ABSORBED, FactorColumns
