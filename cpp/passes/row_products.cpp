@@ -27,23 +27,41 @@ RowMatrix uncentred(const Rows& rows, const Vector& centre, RowMatrix matrix) {
   return matrix;
 }
 
-// Calls visit(i, slot, other_slot, product) for each pair of non-zero entries of each z_i.
+// The non-zero entries of one z_i.
+struct SparseRow {
+  Indices slots;
+  Vector values;
+
+  template <class Visit>
+  void for_each_pair(Visit visit) const {
+    for (Index a = 0; a < values.size(); ++a) {
+      for (Index b = 0; b < values.size(); ++b) visit(slots[a], slots[b], values[a] * values[b]);
+    }
+  }
+
+  Eigen::RowVectorXd times(const RowMatrix& matrix) const {
+    Eigen::RowVectorXd product = Eigen::RowVectorXd::Zero(matrix.cols());
+    for (Index a = 0; a < values.size(); ++a) product += values[a] * matrix.row(slots[a]);
+    return product;
+  }
+};
+
+// Sums over pairs of entries square any cancellation, as between dummies and a date. A result that
+// is this many times smaller than its parts is worked out again from the rows' own products.
+constexpr double kMostCancellation = 1e4;
+
+// Calls visit(i, row) for each z_i of the loader's piece.
 template <class Visit>
-void for_each_sparse_pair(const Rows& rows, Loader& loader, const Vector& centre, Visit visit) {
+void for_each_sparse_row(const Rows& rows, Loader& loader, const Vector& centre, Visit visit) {
   const Tile& tile = loader.terms(centre.data());
-  Indices slots(tile.num_columns());
-  Vector values(tile.num_columns());
+  SparseRow row{Indices(tile.num_columns()), Vector::Ones(tile.num_columns())};
   for (Index i = 0; i < tile.num_rows(); ++i) {
-    slots[0] = 0;
-    values[0] = 1;
     for (Index term = 0; term < rows.num_terms(); ++term) {
       const Index position = rows.position(term, loader.piece()[i]);
-      slots[1 + term] = std::max<Index>(1 + position, 0);
-      values[1 + term] = position >= 0 ? tile.column(1 + term)[i] : 0;
+      row.slots[1 + term] = std::max<Index>(1 + position, 0);
+      row.values[1 + term] = position >= 0 ? tile.column(1 + term)[i] : 0;
     }
-    for (Index a = 0; a < values.size(); ++a) {
-      for (Index b = 0; b < values.size(); ++b) visit(i, slots[a], slots[b], values[a] * values[b]);
-    }
+    visit(i, row);
   }
 }
 
@@ -70,6 +88,64 @@ void add_terms(const Rows& rows, Loader& loader, const Vector& centre, const Vec
       if (position >= 0) out[i] += tile.column(1 + term)[i] * coefficients[1 + position];
     }
   }
+}
+
+void sparse_squared_norms(const Rows& rows, const Vector& centre, const RowMatrix& root,
+                          double* out) {
+  const RowMatrix form = root * root.transpose();
+  for_each_tile(rows, compact_plan(rows), 0, [&](Tile&, Loader& loader, Index offset) {
+    for_each_sparse_row(rows, loader, centre, [&](Index i, const SparseRow& row) {
+      double sum = 0, parts = 0;
+      row.for_each_pair([&](Index a, Index b, double value) {
+        sum += value * form(a, b);
+        parts += std::abs(value * form(a, b));
+      });
+      out[offset + i] = parts > kMostCancellation * sum ? row.times(root).squaredNorm() : sum;
+    });
+  });
+}
+
+// A matrix with a row for each slot, to which add(sums, row, scale^2) adds each of the rows.
+template <class Add>
+RowMatrix sum_sparse_rows(const Rows& rows, const Vector& centre, const double* scales, Index width,
+                          Add add) {
+  const Index size = 1 + rows.width;
+  return reduce_tiles(
+      rows, compact_plan(rows).at_least(size * size / 4),
+      [&](Loader&) { return RowMatrix(RowMatrix::Zero(size, width)); },
+      [&](RowMatrix& sums, Loader& loader, Index offset) {
+        for_each_sparse_row(rows, loader, centre, [&](Index i, const SparseRow& row) {
+          add(sums, row, square(scales[offset + i]));
+        });
+      },
+      [](RowMatrix& left, const RowMatrix& right) { left += right; });
+}
+
+RowMatrix sparse_scatter(const Rows& rows, const Vector& centre, const RowMatrix& root,
+                         const double* scales) {
+  const auto add_pairs = [](RowMatrix& sums, const SparseRow& row, double weight) {
+    row.for_each_pair([&](Index a, Index b, double value) { sums(a, b) += weight * value; });
+  };
+  const RowMatrix gram = sum_sparse_rows(rows, centre, scales, root.rows(), add_pairs);
+  RowMatrix half = gram * root;
+  Indices cancelled;
+  for (Index k = 0; k < root.cols(); ++k) {
+    const double parts = root.col(k).cwiseAbs2().dot(gram.diagonal());
+    if (parts > kMostCancellation * root.col(k).dot(half.col(k))) cancelled.push_back(k);
+  }
+  if (!cancelled.empty()) {
+    const RowMatrix columns = root(Eigen::all, cancelled);
+    const auto add_products = [&](RowMatrix& sums, const SparseRow& row, double weight) {
+      const Eigen::RowVectorXd product = row.times(columns);
+      for (Index a = 0; a < row.values.size(); ++a) {
+        sums.row(row.slots[a]) += weight * row.values[a] * product;
+      }
+    };
+    half(Eigen::all, cancelled) =
+        sum_sparse_rows(rows, centre, scales, columns.cols(), add_products);
+  }
+  const RowMatrix whole = root.transpose() * half;
+  return (whole + whole.transpose()) / 2;
 }
 
 }  // namespace
@@ -116,14 +192,7 @@ void transform(const Rows& rows, const Vector& centre, const RowMatrix* matrix, 
 
 void squared_norms(const Rows& rows, const Vector& centre, const RowMatrix& matrix, double* out) {
   if (is_sparse(rows) && rows.span.count > 2 * rows.width) {
-    const RowMatrix root = uncentred(rows, centre, matrix);
-    const RowMatrix form = root * root.transpose();
-    return for_each_tile(rows, compact_plan(rows), 0, [&](Tile&, Loader& loader, Index offset) {
-      std::fill_n(out + offset, loader.piece().count, 0.0);
-      for_each_sparse_pair(rows, loader, centre, [&](Index i, Index a, Index b, double product) {
-        out[offset + i] += product * form(a, b);
-      });
-    });
+    return sparse_squared_norms(rows, centre, uncentred(rows, centre, matrix), out);
   }
   const Multiplier multiplier(matrix);
   for_each_tile(rows, product_plan(rows, matrix.cols()), matrix.cols(),
@@ -137,22 +206,7 @@ void squared_norms(const Rows& rows, const Vector& centre, const RowMatrix& matr
 
 RowMatrix scatter(const Rows& rows, const Vector& centre, const RowMatrix& matrix,
                   const double* scales) {
-  if (is_sparse(rows)) {
-    const Index size = 1 + rows.width;
-    const RowMatrix sums = reduce_tiles(
-        rows, compact_plan(rows).at_least(size * size / 4),
-        [&](Loader&) { return RowMatrix(RowMatrix::Zero(size, size)); },
-        [&](RowMatrix& sums, Loader& loader, Index offset) {
-          for_each_sparse_pair(rows, loader, centre,
-                               [&](Index i, Index a, Index b, double product) {
-                                 sums(a, b) += square(scales[offset + i]) * product;
-                               });
-        },
-        [](RowMatrix& left, const RowMatrix& right) { left += right; });
-    const RowMatrix root = uncentred(rows, centre, matrix);
-    const RowMatrix half = sums * root;
-    return root.transpose() * half;
-  }
+  if (is_sparse(rows)) return sparse_scatter(rows, centre, uncentred(rows, centre, matrix), scales);
   struct Sums {
     RowMatrix gram;
     Tile product;

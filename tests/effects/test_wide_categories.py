@@ -181,3 +181,16 @@ def test_an_identifier_that_the_dot_brings_in_is_refused():
                 function("y ~ .", source)
     assert lineal.ols("y ~ . + id", table).rank == 1151
     assert lineal.ols("y ~ . | id", table).n == 100
+
+
+@pytest.mark.parametrize("num_levels", [100, 600])
+@pytest.mark.parametrize("options", [{"cov": "HC1"}, {"cov": "HC3"}, {"cluster": "b"}])
+@pytest.mark.parametrize("terms", ["0 + C(a) + {}", "C(a) + C(h)*{}"])
+def test_dummies_beside_a_date_lose_no_digits_of_robust_errors(num_levels, options, terms):
+    random, n = np.random.default_rng(0), 8 * num_levels
+    data = {"a": np.arange(n) % num_levels, "b": random.integers(0, 20, n)}
+    data |= {"h": random.integers(0, 3, n), "lag": random.integers(0, 9, n)}
+    data |= {"day": data["lag"] + 20240101, "y": random.normal(size=n) * (1 + data["lag"])}
+    far, near = (lineal.ols(f"y ~ {terms.format(x)}", data, **options) for x in ("day", "lag"))
+    close(far.se[-1], near.se[-1], 1e-7)
+    close(np.sqrt(far.cov[-1, -1]), near.se[-1], 1e-7)
