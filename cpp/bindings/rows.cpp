@@ -204,6 +204,10 @@ void register_rows(py::module_& module) {
     rows.effects.push_back({keep_codes(rows, codes), &own});
     return rows;
   });
+  bound.def("unabsorbed", [](BoundRows rows) {
+    rows.effects.clear();
+    return rows;
+  });
   bound.def("epsilons", [](const BoundRows& rows) -> Vector {
     return Vector::NullaryExpr(rows.width, [&](Index j) { return rows.epsilon(j); });
   });

@@ -18,13 +18,13 @@ _FIRST_ROWS = 2048
 class ClusterSums:
     """It grows in place. It also finds which absorbed effects have each level in one cluster."""
 
-    def __init__(self, num_ways: int, width: int, effect_sizes: list[int]) -> None:
+    def __init__(self, num_ways: int, effect_sizes: list[int]) -> None:
         self.labels = [LevelIndex() for _ in range(num_ways)]
         sizes = range(1, num_ways + 1)
         all_ways = [own for size in sizes for own in itertools.combinations(range(num_ways), size)]
         # An intersection is a pair: one of all its ways but the last, and a cluster of the last.
         self._pairs = {ways: PairIndex() for ways in all_ways if len(ways) > 1}
-        self._sums = {ways: np.zeros((0, width)) for ways in all_ways}
+        self._sums = {ways: np.zeros((0, 0)) for ways in all_ways}
         # By effect and way, each level's cluster plus 1, as long as no level has had two.
         self._homes = {
             (effect, way): np.zeros(size, np.int32)
@@ -47,8 +47,13 @@ class ClusterSums:
     def _count(self, ways: Ways) -> int:
         return len(self._pairs[ways] if len(ways) > 1 else self.labels[ways[0]])
 
-    def add(self, batch: DesignBatch, centre: Array, scales: Array) -> ClusterSums:
-        """Take in scale * (1, row - centre) for the used rows."""
+    def add(
+        self, batch: DesignBatch, centre: Array, scales: Array, raw_centre: Array | None = None
+    ) -> ClusterSums:
+        """Take in scale * (1, row - centre) for the used rows.
+
+        With a `raw_centre`, the sums of single ways go on with those of the unabsorbed rows.
+        """
         if not batch.num_used():
             return self
         codes: dict[Ways, Array] = {}
@@ -60,6 +65,9 @@ class ClusterSums:
                 groups, places = self._pairs[ways].add_rows(codes[ways[:-1]], codes[ways[-1:]])
             codes[ways] = _core.recode(groups, places, -1)
             sums = _core.group_sums(batch.rows, centre, scales, groups, len(places))
+            if raw_centre is not None and len(ways) == 1:
+                raw = batch.rows.unabsorbed(), raw_centre
+                sums = np.hstack([sums, _core.group_sums(*raw, scales, groups, len(places))])
             self._add_sums(ways, places, sums)
         for effect, way in list(self._homes):
             levels = batch.used(batch.effect_codes[effect])
@@ -88,6 +96,8 @@ class ClusterSums:
         return self
 
     def _add_sums(self, ways: Ways, places: Array, sums: Array) -> None:
+        if not len(places):
+            return
         if not len(self._sums[ways]):  # the first are numbered as they came
             self._sums[ways] = sums
             return

@@ -17,7 +17,7 @@ from lineal.common import Array, Cascade, State, T, ratio
 from lineal.design import DesignBatch, FittedRows, plain_rows
 from lineal.design.within import WithinRows
 from lineal.errors import DataError, Message, check_choice, check_whole, option
-from lineal.inference.blind_spots import lone_clusters, lone_rows
+from lineal.inference.blind_spots import lone_clusters, lone_rows, span
 from lineal.inference.bread import Bread
 from lineal.inference.clusters import ClusterSums
 
@@ -69,7 +69,7 @@ def _by_rows(
     blind, result = scores.reduce(
         watched, lambda a, b: (np.vstack([a[0], b[0]]), merge(a[1], b[1]))
     )
-    return result, blind
+    return result, blind if bread.unabsorbed is None else span(blind)
 
 
 def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
@@ -92,21 +92,26 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
     data, n = scores.data, scores.totals.counts.n
     within = data.effects if isinstance(data.effects, WithinRows) else None
     sizes, num_ways = list(map(len, within.levels if within else ())), len(data.roles.clusters)
-    state = data.shared(lambda: ClusterSums(num_ways, len(bread.whitener), sizes))
+    state = data.shared(lambda: ClusterSums(num_ways, sizes))
+    raw_centre = bread.unabsorbed.bread.centre if bread.unabsorbed else None
 
     def step(batch: DesignBatch, scales: Array) -> ClusterSums:
         scales *= batch.total_weights()
-        return state().add(batch, bread.centre, scales)
+        return state().add(batch, bread.centre, scales, raw_centre)
 
     clusters = scores.reduce(step, ClusterSums.merge)
     meat, blind = np.zeros((bread.whitener.shape[1],) * 2), []
     for ways, sums in clusters.sums().items():
-        rows = plain_rows(sums, threads=data.threads)
-        whitener = np.pad(bread.whitener, [(1, 0), (0, 0)])
-        own = _core.scatter(rows, np.zeros(rows.width), whitener, np.ones(len(sums)))
+        own = _meat_of(sums[:, : len(bread.whitener)], bread, data.threads)
         meat += own if len(ways) % 2 else -own
-        if len(ways) == 1:
-            blind.append(lone_clusters(bread, scores, ways[0], clusters.labels[ways[0]], own))
+        if len(ways) > 1:
+            continue
+        way = scores, ways[0], clusters.labels[ways[0]]
+        blind.append(lone_clusters(bread, *way, own, None))
+        if bread.unabsorbed:
+            raw, link = bread.unabsorbed
+            own = _meat_of(sums[:, len(bread.whitener) :], raw, data.threads)
+            blind.append(lone_clusters(raw, *way, own, link))
     num_nested = 0
     if within and (nested := clusters.nested_effects()):
         num_nested = within.rank - 1
@@ -114,7 +119,12 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
             num_nested = min(num_nested, sum(sizes[effect] - 1 for effect in nested))
     counts = list(map(len, clusters.labels))
     label, scale, df = cluster_correction(kind, counts, n, df + num_nested)
-    return Covariance(label, meat * scale, df, np.vstack(blind), num_ways, num_nested)
+    return Covariance(label, meat * scale, df, span(np.vstack(blind)), num_ways, num_nested)
+
+
+def _meat_of(sums: Array, bread: Bread, threads: int) -> Array:
+    rows, whitener = plain_rows(sums, threads=threads), np.pad(bread.whitener, [(1, 0), (0, 0)])
+    return _core.scatter(rows, np.zeros(rows.width), whitener, np.ones(len(sums)))
 
 
 def cluster_correction(kind: str, counts: list[int], n: int, df: float) -> Correction:
@@ -174,7 +184,7 @@ def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: fl
             used = np.arange(start, min(start + size, total))
             if ends is not None:  # a row with a count appears that many times in a row
                 used = np.searchsorted(ends, used, side="right")
-            piece = _core.transform(batch.rows.take(used), bread.centre, bread.whitener)
+            piece = bread.whiten(batch.rows.take(used))
             piece *= scales[used, None]
             cascade = cascade.pushed(_Stretch.of(piece, lags))
         return cascade.total()

@@ -114,12 +114,7 @@ class Estimate:
     @lazy
     def bread(self) -> Bread:
         """What makes the fitted rows orthonormal under their weights."""
-        whitener = np.zeros((self.design.width + 2, self.solution.rank()))
-        kept = self.solution.kept() if self.solution.num_aliased() else slice(self.design.width)
-        whitener[1:][kept, int(self.intercept) :] = self.solution.inverse()
-        if self.intercept:
-            whitener[0, 0] = 1 / math.sqrt(self.factor.weights[0])
-        return Bread(self.predictor.centre, whitener)
+        return Bread.of(self.solution, self.factor, self.intercept)
 
     @lazy
     def unwhitener(self) -> Array:

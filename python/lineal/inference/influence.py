@@ -32,7 +32,7 @@ def influence(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[
 
 def sets_a_slope(estimate: Estimate, batch: DesignBatch, rows: Array) -> Array:
     """For some used rows of high leverage: whether each moves more than the means of levels."""
-    (centre, whitener), first = estimate.bread, int(estimate.intercept)
+    (centre, whitener, _), first = estimate.bread, int(estimate.intercept)
     errors = estimate.solution.unit_errors()
     slopes = first + np.flatnonzero(estimate.design.has_number & ~np.isnan(errors[first:]))
     if not len(slopes) or not len(rows):
@@ -45,9 +45,9 @@ def sets_a_slope(estimate: Estimate, batch: DesignBatch, rows: Array) -> Array:
 @np.errstate(all="ignore")
 def dfbetas(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[str, Array]:
     """The change in each coefficient from leaving a row out, in standard errors."""
-    measures, (centre, whitener) = influence(estimate, batch, residuals), estimate.bread
-    matrix = whitener @ estimate.unwhitener.T / estimate.solution.unit_errors()
-    changes = _core.transform(batch.rows, centre, matrix)
+    measures, bread = influence(estimate, batch, residuals), estimate.bread
+    matrix = bread.whitener @ estimate.unwhitener.T / estimate.solution.unit_errors()
+    changes = _core.transform(batch.rows, bread.centre, matrix)
     scales = measures["studentized"] * np.sqrt(batch.used_weights() / (1 - measures["leverage"]))
     changes *= scales[:, None]
     return dict(zip(estimate.design.names, changes.T))

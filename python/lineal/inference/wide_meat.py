@@ -91,7 +91,7 @@ def meat_by_rows(kind: str, elimination: Elimination, scores: FittedRows) -> Mea
         shares = batch.used_weights() / weights[levels]
         bound = (1e-5 * totals.residual_norm + totals.rounding) / np.sqrt(batch.used_weights())
         suspects = np.flatnonzero(np.abs(residuals) <= bound)
-        rows = _core.transform(batch.rows.take(suspects), *bread)
+        rows = bread.whiten(batch.rows.take(suspects))
         rows -= 0 if offsets is None else offsets[levels[suspects]]
         rows *= np.sqrt(shares * weights[levels])[suspects, None]
         is_lone = shares[suspects] + np.sum(rows**2, axis=1) > 1 - 1e-10
@@ -131,8 +131,8 @@ def meat_by_clusters(
     from scipy.sparse import csc_array
 
     within, others = _Within(elimination, must_subtract=False), elimination.others
-    full, width = Design(others.formula, others.levels, is_full=True), len(within.whitener)
-    state = scores.data.shared(lambda: (ClusterSums(1, width, []), ClusterSums(2, 1, [])))
+    full = Design(others.formula, others.levels, is_full=True)
+    state = scores.data.shared(lambda: (ClusterSums(1, []), ClusterSums(2, [])))
     Sums = tuple[ClusterSums, ClusterSums, Array]
 
     def step(batch: DesignBatch, scales: Array) -> Sums:

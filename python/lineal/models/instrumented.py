@@ -153,7 +153,10 @@ class _Stages:
         estimate, joint = model.estimate, self._joint
         centre = self._factor.select(joint).means_high[0] * estimate.intercept
         bread, residuals = on_joint_rows(joint, centre, estimate, keys, instruments, projection)
-        effects = self._absorption.rows if self._absorption else None
+        effects = None
+        if self._absorption:
+            effects = self._absorption.rows
+            bread = bread.with_unabsorbed(*self._absorption.factors(joint.keys))
         scores = FittedRows(
             self._data._replace(design=joint, effects=effects), residuals, model.totals
         )

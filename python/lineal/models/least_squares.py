@@ -14,6 +14,7 @@ from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, MAX_DENSE_LEVELS, matrix_formula, term_name
 from lineal.inference import Estimate
+from lineal.inference.bread import Bread
 from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
@@ -112,10 +113,10 @@ def ols(
     return fit
 
 
-def _with_errors(model: _Model, sandwich: Sandwich | None) -> _Model:
+def _with_errors(model: _Model, sandwich: Sandwich | None, bread: Bread | None = None) -> _Model:
     if sandwich:
         estimate, scores = model.estimate, model.fitted_rows(None, "cov=")
-        covariance = sandwich(estimate.bread, scores, estimate.df_resid)
+        covariance = sandwich(bread or estimate.bread, scores, estimate.df_resid)
         model.estimate = estimate.with_covariance(covariance)
     return model
 
@@ -129,7 +130,10 @@ def _fit_data(
         solution = solve_least_squares(absorption.within, design)
         estimate = Estimate(design, solution, None, absorption.rows.rank)
         model = AbsorbedModel.of(data, estimate, absorption, design.keys)
-        return AbsorbedFit(_with_errors(model, sandwich))
+        if sandwich:
+            bread = estimate.bread.with_unabsorbed(*absorption.factors(design.keys))
+            _with_errors(model, sandwich, bread)
+        return AbsorbedFit(model)
     # These two covariances are defined only by the whole matrix.
     allows_wide = kind != "HAC" and len(data.roles.clusters) < 2
     factor = read_factor(data, householder, allows_wide=allows_wide)

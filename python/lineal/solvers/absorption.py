@@ -19,7 +19,7 @@ from lineal.factors import LabelledFactor, read_factor
 from lineal.factors.columns import ABSORBED, FactorColumns
 from lineal.factors.effect_sums import read_effect_sums
 from lineal.factors.parts import column_noise, factor_like, uncentred_norms
-from lineal.formula import key_of, term_name
+from lineal.formula import Key, key_of, term_name
 from lineal.solvers.summary import SolverSummary
 from lineal.text import quote_all
 
@@ -39,6 +39,10 @@ class Absorption(NamedTuple):
     sets: Sets
     n_singletons: int
     solver: SolverSummary
+
+    def factors(self, keys: Sequence[Key]) -> tuple[_core.Factor, _core.Factor]:
+        """Those two, for some columns."""
+        return self.within.select_keys(keys), self.raw.select_keys(keys)
 
 
 def absorb(data: ModelData, householder: bool = False, is_full: bool = False) -> Absorption:
