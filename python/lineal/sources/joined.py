@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,13 +20,24 @@ def joined_batches(batches: Iterator[Batch], least_rows: Callable[[], int]) -> I
         if held and not _can_join(held[0], batch):
             yield _join(held)
             count = 0
-        held.append(batch)
         count += batch.count
-        if count >= least_rows():
-            yield _join(held)
-            count = 0
+        if count < least_rows() and batch.matrix is None:
+            held.append(_copied(batch))
+            continue
+        held.append(batch)
+        yield _join(held)
+        count = 0
     if held:
         yield _join(held)
+
+
+def _copied(batch: Batch) -> Batch:
+    """A user's iterator may fill the same arrays again."""
+    columns = {
+        request: replace(own, codes=own.codes.copy()) if isinstance(own, Labels) else own.copy()
+        for request, own in batch.columns.items()
+    }
+    return replace(batch, columns=columns)
 
 
 def _can_join(first: Batch, later: Batch) -> bool:
@@ -35,7 +47,7 @@ def _can_join(first: Batch, later: Batch) -> bool:
         return str(column.dtype)
 
     columns = (own.columns for own in (first, later))
-    if first.matrix is not None or (first.index is None) != (later.index is None):
+    if later.matrix is not None or (first.index is None) != (later.index is None):
         return False
     ours, theirs = ({request: kind(own) for request, own in part.items()} for part in columns)
     return ours == theirs
