@@ -128,7 +128,10 @@ def _from_polars(
     has_gaps = series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean)
     if role == "label" and (is_wide or has_gaps or dtype == pl.Datetime):  # NumPy would alter them
         codes = (series.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
-        return make_labels(codes, series.drop_nulls().unique().sort().to_list())
+        distinct = series.drop_nulls().unique().sort().to_list()
+        if dtype == pl.Datetime:
+            return _time_labels(codes, distinct, name)
+        return make_labels(codes, distinct)
     if is_wide or has_gaps:
         series = series.cast(pl.Float64)
     return from_numpy(series.to_numpy(), name, role, text)
@@ -185,6 +188,17 @@ def from_distinct(
         except NotAValue as error:
             raise unreadable(list(texts)[error.args[0]]) from None
     return numbers.take(codes)
+
+
+def _time_labels(codes: Array, times: Sequence[object], name: str) -> Labels:
+    """Python's times end at the microsecond, which must not make one level of several."""
+    labels = make_labels(codes, times)
+    if len(labels.names) < sum(not is_missing(time) for time in times):
+        raise DataError(
+            f"{name} has times that differ by less than a microsecond. To use them as levels, "
+            "convert them to integers"
+        )
+    return labels
 
 
 def _whole_number_labels(array: Array) -> Labels | None:
@@ -245,15 +259,14 @@ def from_numpy(
         raise DataError(f"{name} holds complex numbers; lineal fits real ones")
     if kind in "fiubMm" and role != "label":
         return days(array) if kind in "Mm" else array
-    if (
-        kind in "fiu"
-        and array.itemsize <= 8
-        and (labels := _whole_number_labels(array)) is not None
-    ):
+    may_be_whole = kind in "fiu" and array.itemsize <= 8
+    if may_be_whole and (labels := _whole_number_labels(array)) is not None:
         return labels
     if kind in "fiubMm":
         distinct, codes = np.unique(array, return_inverse=True)
-        return make_labels(codes, list(distinct) if kind in "Mm" else distinct.tolist())
+        if kind in "Mm":
+            return _time_labels(codes, list(distinct), name)
+        return make_labels(codes, distinct.tolist())
     known: dict[object, int] = {}
     values = [None if value is np.ma.masked else value for value in array.tolist()]
     try:

@@ -13,6 +13,7 @@ from lineal.sources.text.meaning import BadCell, Cells, Conventions, Meaning, Su
 from lineal.sources.values import canonical_label, label_of, make_labels
 
 _SHORT_DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})\.\d+")
+_LONG_WHOLE = re.compile(r"(-?[1-9]\d{15})\.0")  # as pandas writes long identifiers beside a gap
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MAX_CODES = 100_000  # whose spellings are remembered
 _NEEDS_QUOTES = re.compile('[,;|\t\n"]')
@@ -80,10 +81,8 @@ class LabelReader:
 
     def _note_quoting(self, cells: Cells) -> None:
         """R quotes every label and no gap. Others quote only the labels that need it."""
-        if (
-            self._meaning.is_quoted is not None
-            and (cells.are_quoted == self._meaning.is_quoted).all()
-        ):
+        known = self._meaning.is_quoted
+        if known is not None and (cells.are_quoted == known).all():
             return
         labels = [
             (text, is_quoted)
@@ -134,6 +133,8 @@ class LabelReader:
     def _respelled(self, text: str) -> str | None:
         """The label that a number with decimals would have in a typed table."""
         number = text.replace(",", ".") if self._has_decimal_comma(text) else text
+        if whole := _LONG_WHOLE.fullmatch(number):
+            return whole[1]
         return label_of(float(number)) if _SHORT_DECIMAL.fullmatch(number) else None
 
     def _code(self, text: str) -> str:
