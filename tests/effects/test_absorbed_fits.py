@@ -6,6 +6,7 @@ import pickle
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
@@ -215,3 +216,45 @@ def test_the_command_line(tmp_path):
     assert record["model"] == "iv" and record["iv_tests"][-1]["test"] == "Sargan"
     predicted = CliRunner().invoke(main, ["predict", model, PATH]).stdout.split()[1:]
     close(predicted, fit.predict(dataset("panel")))
+
+
+def test_compare_does_not_test_with_a_rank_that_counts_levels_twice():
+    panel = FULL.assign(sector=pd.factorize(FULL.person)[0] % 3)
+    fits = [lineal.ols(f"y ~ x | person + year{more}", panel) for more in ("", " + sector:year")]
+    with pytest.warns(UserWarning, match="degrees of freedom are not known"):
+        assert np.isnan(lineal.compare(*fits)["f_change"][1])
+
+
+def test_a_stream_may_fill_the_same_arrays_again():
+    random = np.random.default_rng(0)
+    whole = {"id": np.arange(60_000) % 20_000, "x": random.normal(size=60_000)}
+    whole["y"] = whole["x"] + random.normal(size=60_000)
+
+    def stream():
+        buffers = {name: own[:1000].copy() for name, own in whole.items()}
+        for start in range(0, 60_000, 1000):
+            for name, buffer in buffers.items():
+                buffer[:] = whole[name][start : start + 1000]
+            yield buffers
+
+    close(lineal.ols("y ~ x | id", stream()).coef, lineal.ols("y ~ x | id", whole).coef)
+
+
+def test_long_identifiers_that_were_written_as_floats_keep_their_labels(tmp_path):
+    panel = FULL.assign(person=pd.factorize(FULL.person)[0] + 1e15)
+    panel.to_csv(tmp_path / "floats.csv", index=False)
+    fit = lineal.ols("y ~ x + z | person + year", tmp_path / "floats.csv")
+    close(fit.predict(panel), DUMMIES.predict(FULL))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_times_too_close_to_tell_apart_are_refused_as_levels(library):
+    ticks = np.datetime64("2020-01-01", "ns") + np.arange(12) // 3
+    with pytest.raises(lineal.DataError, match="'tick'.*less than a microsecond"):
+        lineal.ols("y ~ 1 | tick", library({"tick": ticks, "y": np.arange(12.0)}))
+
+
+@pytest.mark.parametrize("effects", ["person", "person + year"])
+def test_a_constant_response_has_no_r_squared(effects):
+    fit = lineal.ols(f"y ~ x | {effects}", FULL.assign(y=0.1), weights=1 + np.arange(len(FULL)) % 7)
+    assert np.isnan(fit.r2) and fit.coef[0] == 0

@@ -44,12 +44,24 @@ def _effects_of(fit: LeastSquaresFit) -> set[frozenset[Variable]]:
     return set(map(frozenset, fit.model.design.formula.absorbed))
 
 
+def _has_spare_levels(fit: LeastSquaresFit) -> bool:
+    """Whether its rank counts some levels twice."""
+    effects = fit.model.effects
+    return effects is not None and len(effects.levels) > 2 and bool(effects.sets)
+
+
 def _test_with_effects(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
     """The fits nest if the larger has each term, and each effect or a finer one."""
     inner, outer = (fit.model.design.formula for fit in (small, large))
     has_terms = set(map(frozenset, inner.terms)) <= set(map(frozenset, outer.terms))
     has_effects = all(any(map(own.issubset, _effects_of(large))) for own in _effects_of(small))
     if not has_terms or not has_effects or small.rank == large.rank:
+        return math.nan, math.nan
+    if _has_spare_levels(small) or _has_spare_levels(large):
+        warn(
+            "among three or more absorbed effects, some are nested in others or fall apart, so the "
+            "test's degrees of freedom are not known. Write the effects as C() terms for it"
+        )
         return math.nan, math.nan
     if small.model.estimate.covariance is None is large.model.estimate.covariance:
         return _classical_test(small, large)
