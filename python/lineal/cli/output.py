@@ -61,7 +61,8 @@ def print_fit(
     print(*filter(None, [fit, checks, cv]), sep="\n\n")
     if test:
         scores = error_line(test.rmse, test.mae, test.mape, test.r2)
-        print(f"\nTest on {plural(test.n, 'held-out row')}: {scores}")
+        scope = " whose levels were fitted" if fit.model.design.formula.absorbed else ""
+        print(f"\nTest on {plural(test.n, 'held-out row')}{scope}: {scores}")
 
 
 def _cell(value: object) -> str:

@@ -70,8 +70,8 @@ def refuse_identifiers(formula: Formula, levels: Mapping[str, Levels], count: in
             written = printable(spelled(name))
             raise DataError(
                 f"{quote(name)} has {len(own.seen):,} different values in {count:,} rows, so it "
-                f"looks like an identifier. Leave it out with '. - {written}', absorb it with "
-                f"'. | {written}', or keep it with '. + {written}'"
+                f"looks like an identifier. Leave it out with '. - {written}', or keep it with "
+                f"'. + {written}'. If its values repeat, ols can absorb it with '. | {written}'"
             )
 
 

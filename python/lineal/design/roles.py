@@ -145,6 +145,8 @@ def _ways(given: Any, source: Source) -> list[Any]:
     if not isinstance(given, list | tuple):
         return [given]
     if all(isinstance(own, str) for own in given):
+        if not source.is_matrix and len(given) <= MAX_WAYS and all(map(source.find, given)):
+            return list(dict.fromkeys(given))
         is_short = len(set(given)) == len(given) <= 2 * MAX_WAYS and not source.is_matrix
         are_names = is_short and (len(given) <= 2 or any(map(source.find, given)))
         return list(given) if are_names else [given]
