@@ -158,11 +158,9 @@ def fit(
         colour = LINE_COLOURS[number % len(LINE_COLOURS)]
         curve = predict_without_effects(model.model, rows)
         axes.plot(grid, curve, color=colour, label=" " + label(name, 60))
-        if len(fits) == 1 and isinstance(model, LeastSquaresFit) and not model.model.effects:
-            if model.model.has_estimate:
-                _draw_bands(
-                    axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None
-                )
+        has_bands = len(fits) == 1 and model.model.has_estimate and not model.model.effects
+        if has_bands and isinstance(model, LeastSquaresFit):
+            _draw_bands(axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None)
     axes.set(xlabel=label(x), ylabel=label(fits[0].model.design.formula.response.name))
     if any(len(numeric_inputs(model)) > 1 for model in fits):
         axes.set_title("With the other inputs at their means", fontsize="medium")

@@ -44,9 +44,9 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     """
     formula = fit.model.design.formula
     has_leverage = fit.model.has_estimate and not formula.absorbed and not formula.instrumented
-    estimate = (
-        fit.model.estimate if isinstance(fit.model, LeastSquaresModel) and has_leverage else None
-    )
+    estimate = None
+    if isinstance(fit.model, LeastSquaresModel) and has_leverage:
+        estimate = fit.model.estimate
     unit = fit.model.totals.residual_norm / math.sqrt(fit.n) or np.nan
 
     def step(batch: DesignBatch, residuals: Array) -> list[Any]:

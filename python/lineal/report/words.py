@@ -42,11 +42,8 @@ def _meaning(design: Design, term: Term, parts: Parts, value: float) -> str:
     sharing = [other for other in formula.terms if other != term and related.intersection(other)]
     if len(variable.part_names) > 1 or any(len(t) == 1 for t in sharing):
         return f"Part of the curve in {' and '.join(variable.inputs)}; read it from the equation."
-    condition = (
-        ", with the other terms unchanged."
-        if len(formula.terms) + len(formula.absorbed) > 1
-        else "."
-    )
+    has_others = len(formula.terms) + len(formula.absorbed) > 1
+    condition = ", with the other terms unchanged." if has_others else "."
     if sharing:
         condition = ", where what it interacts with is zero or at its base level."
     if variable.name not in design.levels:

@@ -72,10 +72,8 @@ class AbsorbedModel(LeastSquaresModel):
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
         model.effects = FittedEffects.from_state(state["effects"], model.design.formula)
-        model.n_singletons, model.solver = (
-            int(state["n_singletons"]),
-            SolverSummary(*state["solver"]),
-        )
+        model.n_singletons = int(state["n_singletons"])
+        model.solver = SolverSummary(*state["solver"])
         model.dependence = state["dependence"] and Dependence(**state["dependence"])
         return model
 

@@ -343,11 +343,8 @@ class Fit(Saveable):
         ['Least squares: mpg ~ weight', '392 rows']
         """
         design, rows = self.model.design, self._rows_in_words()
-        text = (
-            self.formula
-            if design.formula.count_columns({}) < 1000
-            else f"{design.formula.response.name} ~ ..."
-        )
+        is_short = design.formula.count_columns({}) < 1000
+        text = self.formula if is_short else f"{design.formula.response.name} ~ ..."
         if self.dropped:
             causes = ", ".join(f"{printable(name)}: {n:,}" for name, n in self.dropped.items())
             rows += f"; {self.n_dropped:,} dropped for missing values ({causes})"

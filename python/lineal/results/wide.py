@@ -36,12 +36,8 @@ class WideModel(LeastSquaresModel):
     _sandwich: Sandwich | None = None
 
     def __init__(self, base: FittedModel, category: Variable, within: Estimate) -> None:
-        self.data, self.design, self.predictor, self.totals = (
-            base.data,
-            base.design,
-            base.predictor,
-            base.totals,
-        )
+        self.data, self.design = base.data, base.design
+        self.predictor, self.totals = base.predictor, base.totals
         self.category, self._within = category, within
 
     @classmethod
@@ -57,13 +53,8 @@ class WideModel(LeastSquaresModel):
         fitted = Elimination(design, category, levelled, data.threads)
         predictor, solution = fitted.predictor(), fitted.within.solution
         rounding = Totals.rounding_of(predictor, fitted.moments)
-        totals = Totals(
-            factor.counts,
-            solution.residual_norm,
-            fitted.total_norm(),
-            rounding,
-            fitted.moments.weight,
-        )
+        norms = solution.residual_norm, fitted.total_norm()
+        totals = Totals(factor.counts, *norms, rounding, fitted.moments.weight)
         model = cls(FittedModel(data, design, predictor, totals), category, fitted.within)
         model.coefficients, model.dependence = frozen(fitted.coefficients), fitted.dependence()
         model.errors, model._sandwich = fitted.unit_errors * solution.sigma(), sandwich
@@ -95,10 +86,9 @@ class WideModel(LeastSquaresModel):
             )
         factor = dense_factor(design, self.category, self._levelled)
         norms = totals.residual_norm, totals.total_norm
-        estimate = Estimate(
-            design,
-            _core.Solution.restore(factor, design.formula.intercept, self.coefficients, *norms),
-        )
+        intercept = design.formula.intercept
+        solution = _core.Solution.restore(factor, intercept, self.coefficients, *norms)
+        estimate = Estimate(design, solution)
         if narrow.covariance is None:
             return estimate
         if self._sandwich:
@@ -126,14 +116,10 @@ class WideModel(LeastSquaresModel):
     @classmethod
     def from_state(cls, state: State) -> Self:
         saved, category = FittedModel.from_state(state), Variable.from_source(state["category"])
-        model = cls(
-            saved, category, Estimate.from_state(state["within"], saved.design.without((category,)))
-        )
-        model.coefficients, model.errors, model.robust_f = (
-            frozen(state["coef"]),
-            state["se"],
-            state["f"],
-        )
+        within = Estimate.from_state(state["within"], saved.design.without((category,)))
+        model = cls(saved, category, within)
+        model.coefficients, model.errors = frozen(state["coef"]), state["se"]
+        model.robust_f = state["f"]
         model.dependence = state["dependence"] and Dependence(**state["dependence"])
         model._levelled = state["factor"] and factor_from_state(state["factor"])
         return model
@@ -180,12 +166,8 @@ class WideFit(LeastSquaresFit):
     def f(self) -> float:
         """The statistic for all slopes being zero, under the fit's covariance."""
         if self.model.narrow_estimate.covariance is None:
-            return float(
-                ratio(
-                    self.r2 / self._df_model,
-                    (self.sigma / (self.model.totals.total_norm or math.nan)) ** 2,
-                )
-            )
+            relative_sigma = self.sigma / (self.model.totals.total_norm or math.nan)
+            return float(ratio(self.r2 / self._df_model, relative_sigma**2))
         if self.model.robust_f is None and self.model.has_estimate:
             return hypotheses.overall_f(self.model.estimate)
         return math.nan if self.model.robust_f is None else self.model.robust_f
