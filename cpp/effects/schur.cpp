@@ -18,6 +18,53 @@ PrecisePacket broadcast_both(DoubleDouble value) {
   return {broadcast(value.high), broadcast(value.low)};
 }
 
+// The cells, for inner loops. `NumOthers` is zero where it is not known at compile time.
+template <int NumOthers, bool IsWeighted>
+class CellView {
+ public:
+  CellView(const CellGroups& cells, const Indices& offsets)
+      : levels_(cells.others.data()),
+        weights_(cells.weights.data()),
+        offsets_(offsets.data()),
+        second_offset_(offsets[1]),
+        count_(cells.num_others()) {}
+
+  // The sum of the values of a cell's levels.
+  template <class T>
+  LINEAL_INLINE T gather(const T* values, Index cell) const {
+    T sum = values[place(cell, 0)];
+    for (Index slot = 1; slot < count(); ++slot) sum = sum + values[place(cell, slot)];
+    return sum;
+  }
+
+  template <class T>
+  LINEAL_INLINE void scatter(T value, T* sums, Index cell) const {
+    for (Index slot = 0; slot < count(); ++slot) {
+      T& sum = sums[place(cell, slot)];
+      sum = sum + value;
+    }
+  }
+
+  LINEAL_INLINE Packet weighted(Packet value, Index cell) const {
+    return IsWeighted ? value * weights_[cell].high : value;
+  }
+  LINEAL_INLINE PrecisePacket weighted(PrecisePacket value, Index cell) const {
+    return IsWeighted ? value * broadcast_both(weights_[cell]) : value;
+  }
+
+ private:
+  Index count() const { return NumOthers ? NumOthers : count_; }
+  Index place(Index cell, Index slot) const {
+    const Index offset = slot == 0 ? 0 : slot == 1 ? second_offset_ : offsets_[slot];
+    return offset + levels_[cell * count() + slot];
+  }
+
+  const int32_t* levels_;
+  const DoubleDouble* weights_;
+  const Index* offsets_;
+  Index second_offset_, count_;
+};
+
 }  // namespace
 
 SchurSystem::SchurSystem(const CellGroups& cells, const std::vector<LevelTable>& sums)
@@ -44,27 +91,29 @@ SchurSystem::SchurSystem(const CellGroups& cells, const std::vector<LevelTable>&
   chunk_starts_.push_back(cells.num_groups());
 }
 
+// Adds up map(cells, first, end), for each chunk's range of groups.
 template <class Map>
 auto SchurSystem::sum_over_chunks(double cycles_per_cell, Map map) const {
+  const auto with_count = [&]<int NumOthers>(Index chunk) {
+    const Index first = chunk_starts_[chunk], end = chunk_starts_[chunk + 1];
+    return cells_.weights.empty() ? map(CellView<NumOthers, false>(cells_, offsets_), first, end)
+                                  : map(CellView<NumOthers, true>(cells_, offsets_), first, end);
+  };
   return parallel_reduce(
       Index(chunk_starts_.size()) - 1, cycles_per_cell * double(cells_.num_cells()),
-      [&](Index chunk) { return map(chunk_starts_[chunk], chunk_starts_[chunk + 1]); },
+      [&](Index chunk) {
+        if (cells_.num_others() == 1) return with_count.template operator()<1>(chunk);
+        if (cells_.num_others() == 2) return with_count.template operator()<2>(chunk);
+        return with_count.template operator()<0>(chunk);
+      },
       [](auto& left, const auto& right) {
         for (size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
       });
 }
 
-// `NumOthers` is zero where the number is not known at compile time.
-template <int NumOthers, bool IsWeighted>
-Packets SchurSystem::multiply_groups(const Packets& vector, Index first, Index end) const {
-  const Index count = NumOthers ? NumOthers : cells_.num_others();
-  const int32_t* levels = cells_.others.data();
-  const DoubleDouble* weights = cells_.weights.data();
-  const Index* offsets = offsets_.data();
-  const Index second = offsets[1];
-  const auto place_of = [&](Index cell, Index slot) {
-    return (slot == 0 ? 0 : slot == 1 ? second : offsets[slot]) + levels[cell * count + slot];
-  };
+template <class View>
+Packets SchurSystem::multiply_groups(View cells, const Packets& vector, Index first,
+                                     Index end) const {
   const Packet* in = vector.data();
   Packets product(size()), kept(largest_group_);
   Packet *out = product.data(), *values = kept.data();
@@ -73,70 +122,55 @@ Packets SchurSystem::multiply_groups(const Packets& vector, Index first, Index e
     if (size < 2) continue;
     Packet mean = {};
     for (Index i = 0; i < size; ++i) {
-      Packet value = in[place_of(start + i, 0)];
-      for (Index slot = 1; slot < count; ++slot) value += in[place_of(start + i, slot)];
-      values[i] = value;
-      mean += IsWeighted ? weights[start + i].high * value : value;
+      values[i] = cells.gather(in, start + i);
+      mean += cells.weighted(values[i], start + i);
     }
     mean *= group_inverses_[g];
     for (Index i = 0; i < size; ++i) {
-      Packet value = values[i] - mean;
-      if (IsWeighted) value *= weights[start + i].high;
-      for (Index slot = 0; slot < count; ++slot) out[place_of(start + i, slot)] += value;
+      cells.scatter(cells.weighted(values[i] - mean, start + i), out, start + i);
     }
   }
   return product;
 }
 
 Packets SchurSystem::multiply(const Packets& vector) const {
-  const auto for_count = [&]<int NumOthers>(Index first, Index end) {
-    return cells_.weights.empty() ? multiply_groups<NumOthers, false>(vector, first, end)
-                                  : multiply_groups<NumOthers, true>(vector, first, end);
-  };
-  return sum_over_chunks(8, [&](Index first, Index end) {
-    if (cells_.num_others() == 1) return for_count.operator()<1>(first, end);
-    if (cells_.num_others() == 2) return for_count.operator()<2>(first, end);
-    return for_count.operator()<0>(first, end);
+  return sum_over_chunks(8, [&](auto cells, Index first, Index end) {
+    return multiply_groups(cells, vector, first, end);
   });
+}
+
+// Sets the widest effect's values in some groups, and sums their fitted values by the other levels.
+template <class View>
+PrecisePackets SchurSystem::fit_groups(View cells, Index packet, const PrecisePackets& others,
+                                       LevelTable& widest, Index first, Index end) const {
+  const LevelTable& group_sums = sums_[cells_.widest];
+  PrecisePackets sums(size()), kept(largest_group_);
+  const PrecisePacket* in = others.empty() ? nullptr : others.data();
+  PrecisePacket *out = sums.data(), *values = kept.data();
+  for (Index g = first; g < end; ++g) {
+    const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
+    if (size == 0) continue;
+    PrecisePacket rest = group_sums.row(g)[packet];
+    for (Index i = 0; in && i < size; ++i) {
+      values[i] = cells.gather(in, start + i);
+      rest = rest - cells.weighted(values[i], start + i);
+    }
+    const PrecisePacket mean = rest / broadcast_both(group_sums.at(g, 0));
+    widest.row(g)[packet] = mean;
+    for (Index i = 0; i < size; ++i) {
+      cells.scatter(cells.weighted(in ? values[i] + mean : mean, start + i), out, start + i);
+    }
+  }
+  return sums;
 }
 
 Packets SchurSystem::residual(Index packet, const PrecisePackets& others,
                               LevelTable& widest) const {
-  const Index count = cells_.num_others();
-  const LevelTable& group_sums = sums_[cells_.widest];
-  const auto place_of = [&](Index cell, Index slot) {
-    return offsets_[slot] + cells_.others[cell * count + slot];
-  };
-  const auto weighted = [&](Index cell, PrecisePacket value) {
-    return cells_.weights.empty() ? value : value * broadcast_both(cells_.weights[cell]);
-  };
-  const PrecisePackets fitted = sum_over_chunks(40, [&](Index first, Index end) {
-    PrecisePackets sums(size()), values(largest_group_);
-    for (Index g = first; g < end; ++g) {
-      const Index start = cells_.starts[g], size = cells_.starts[g + 1] - start;
-      if (size == 0) continue;
-      PrecisePacket rest = group_sums.row(g)[packet];
-      for (Index i = 0; i < size && !others.empty(); ++i) {
-        PrecisePacket value = others[place_of(start + i, 0)];
-        for (Index slot = 1; slot < count; ++slot)
-          value = value + others[place_of(start + i, slot)];
-        values[i] = value;
-        rest = rest - weighted(start + i, value);
-      }
-      const PrecisePacket mean = rest / broadcast_both(group_sums.at(g, 0));
-      widest.row(g)[packet] = mean;
-      for (Index i = 0; i < size; ++i) {
-        const PrecisePacket value = weighted(start + i, others.empty() ? mean : values[i] + mean);
-        for (Index slot = 0; slot < count; ++slot) {
-          PrecisePacket& sum = sums[place_of(start + i, slot)];
-          sum = sum + value;
-        }
-      }
-    }
-    return sums;
+  const PrecisePackets fitted = sum_over_chunks(40, [&](auto cells, Index first, Index end) {
+    return fit_groups(cells, packet, others, widest, first, end);
   });
   Packets residual(size());
-  for (Index slot = 0; slot < count; ++slot) {
+  for (Index slot = 0; slot < cells_.num_others(); ++slot) {
     const LevelTable& sums = sums_[cells_.effect_in(slot)];
     for (Index level = 0; level < sums.num_levels(); ++level) {
       const Index place = offsets_[slot] + level;

@@ -41,8 +41,11 @@ class SchurSystem {
   bool can_strengthen() const { return stage_ < (cells_.num_others() > 1 ? 2 : 1); }
 
  private:
-  template <int NumOthers, bool IsWeighted>
-  Packets multiply_groups(const Packets& vector, Index first, Index end) const;
+  template <class View>
+  Packets multiply_groups(View cells, const Packets& vector, Index first, Index end) const;
+  template <class View>
+  PrecisePackets fit_groups(View cells, Index packet, const PrecisePackets& others,
+                            LevelTable& widest, Index first, Index end) const;
   template <class Map>
   auto sum_over_chunks(double cycles_per_cell, Map map) const;
   ApproximateCholesky factor_block(Index slot) const;
