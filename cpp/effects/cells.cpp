@@ -120,9 +120,13 @@ std::vector<int32_t> CellGroups::connected_sets(Index first, Index second) const
   std::iota(parents.begin(), parents.end(), 0);
   std::vector<bool> is_joined(parents.size());
   Index num_apart = Index(parents.size());
+  const bool has_widest = first == widest || second == widest;
   for (Index g = 0; g < num_groups() && num_apart > 1; ++g) {
     if (g % 4096 == 0) check_interrupt();
-    for (Index cell = starts[g]; cell < starts[g + 1]; ++cell) {
+    // Once all else is one set, any one cell of a group joins it to that.
+    const bool is_settled = has_widest && num_apart == 1 + num_groups() - g;
+    const Index end = is_settled ? std::min(starts[g] + 1, starts[g + 1]) : starts[g + 1];
+    for (Index cell = starts[g]; cell < end; ++cell) {
       const int32_t a = root_of(parents, level(g, cell, first));
       const int32_t b = root_of(parents, offset + level(g, cell, second));
       if (a == b) continue;

@@ -54,6 +54,8 @@ def without_gaps(batch: DesignBatch, may_drop: bool) -> DesignBatch:
     for name, (values, is_required, is_column) in batch.inputs.items():
         is_known = is_column and name in batch.raw.finite
         if isinstance(values, Labels):
+            if not values.has_gaps():
+                continue
             is_gap = values.codes < 0
         elif values.dtype.kind != "f" or is_known or (is_finite := np.isfinite(values)).all():
             continue
