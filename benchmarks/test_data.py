@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pyfixest
-import pytest
 import statsmodels.formula.api as smf
 
 import lineal
@@ -28,17 +27,12 @@ def test_small_formula(race):
     race("formula, 200 rows, 3 terms", lambda: np.sort(lineal.ols(formula, frame).se), peers)
 
 
-@pytest.mark.parametrize(("levels", "target"), [(50, 4), (2000, None)])
-def test_category(race, levels, target):
-    frame, formula = table(1_000_000, 5, levels), "y ~ x0 + x1 + x2 + x3 + x4"
-    peers = {
-        "pyfixest, absorbing it": (
-            lambda: pyfixest.feols(formula + " | g", frame, vcov="iid").se(),
-            target,
-        )
-    }
+def test_category(race):
+    frame, formula = table(1_000_000, 5, 50), "y ~ x0 + x1 + x2 + x3 + x4"
+    absorbing = formula + " | g"
+    peers = {"pyfixest, absorbing it": (lambda: pyfixest.feols(absorbing, frame, "iid").se(), 4)}
     race(
-        f"formula, 1M rows, 5 numbers, {levels:,} levels",
+        "formula, 1M rows, 5 numbers, 50 levels",
         lambda: lineal.ols(formula + " + g", frame).se[1:6],
         peers,
     )

@@ -141,10 +141,8 @@ def long_panel(design):
         with open(path, "wb") as file:
             for period in range(100):
                 moves = rng.random(ROWS) < (1 if design == "random" else 0.02)
-                firm, person = (
-                    np.where(moves, rng.integers(0, 50_000, ROWS), firm),
-                    rng.permutation(ROWS),
-                )
+                firm = np.where(moves, rng.integers(0, 50_000, ROWS), firm)
+                person = rng.permutation(ROWS)
                 table = pl.DataFrame(with_numbers({"person": person, "firm": firm[person]}, rng))
                 table.write_csv(file, include_header=not period, float_precision=3)
 
