@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 
 CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.cc cpp/*/*.h)
 BUILD_INPUTS := $(CPP_FILES) CMakeLists.txt pyproject.toml
-CORE_TESTS := tests/core tests/models tests/solvers $(wildcard tests/data/test_csv*.py)
+CORE_TESTS := tests/core tests/effects/test_exactness.py tests/models tests/solvers $(wildcard tests/data/test_csv*.py)
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4
 WERROR ?= OFF
 SECONDS ?= 600
@@ -71,8 +71,8 @@ bench: .venv/built-all .venv/group-test .venv/group-bench
 
 # The thread sanitizer can neither start threads after a fork nor load Polars.
 sanitize: build .venv/group-test
-	tools/sanitize.sh address,undefined $(CORE_TESTS)
-	tools/sanitize.sh thread tests/core tests/data/test_csv_records.py -k "not nist and not forked"
+	tools/sanitize.sh address,undefined $(CORE_TESTS) tests/effects
+	tools/sanitize.sh thread tests/core tests/effects/test_exactness.py tests/data/test_csv_records.py -k "not nist and not forked"
 
 # Needs clang and its libFuzzer.
 fuzz: .venv/group-build
