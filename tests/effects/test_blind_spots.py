@@ -58,6 +58,19 @@ def test_a_combination_that_lives_in_one_cluster_is_found(panel):
     assert np.isnan(fit.se).tolist() == [True, True, False]
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_level_that_changes_in_one_cluster_alone_has_no_error(panel, weights):
+    data = pieces(panel.assign(floor=5 + np.sin(panel.unit) + panel.treated / 4), 250)
+    fit = lineal.ols("y ~ floor + x | unit + year", data, cluster="unit", weights=weights)
+    assert np.isnan(fit.se).tolist() == [True, False]
+
+
+def test_few_clusters_for_many_terms_still_give_errors(panel):
+    terms = "x + z + w + x:z + x:w + z:w"
+    fit = lineal.ols(f"y ~ {terms} | unit + year", panel, cluster=panel.unit % 4)
+    assert np.isfinite(fit.se).all()
+
+
 def test_two_treated_clusters_have_an_error(panel):
     fit = lineal.ols("y ~ two_treated + x | unit + year", panel, cluster="unit")
     assert np.isfinite(fit.se).all()

@@ -7,11 +7,12 @@ Taking out absorbed effects spreads such a combination over other rows, so it is
 among the columns as they were.
 """
 
-import operator
+from typing import NamedTuple
 
 import numpy as np
 
-from lineal.common import Array
+from lineal import _core
+from lineal.common import EPSILON, Array
 from lineal.design import DesignBatch, FittedRows, Totals
 from lineal.design.indexes import LevelIndex
 from lineal.inference.bread import Bread
@@ -48,35 +49,63 @@ def span(directions: Array) -> Array:
     return vectors[:, values > _LEAST_SHARE].T
 
 
-def lone_clusters(
-    bread: Bread, rows: FittedRows, way: int, labels: LevelIndex, meat: Array, link: Array | None
-) -> Array:
+class Way(NamedTuple):
+    """One way of clustering some rows."""
+
+    rows: FittedRows
+    number: int
+    labels: LevelIndex
+    has_effects: bool  # absorbed effects give each cluster a constant of its own
+
+
+def lone_clusters(bread: Bread, way: Way, meat: Array, link: Array | None = None) -> Array:
     """The directions that each live in one cluster. With a `link`, the bread is the unabsorbed one.
 
     Their scores are zero, but with few clusters so are those of others. So each cluster gets a
     number of its own, and a direction is alone if that number does not vary over its rows.
     """
-    totals = rows.totals
+    totals = way.rows.totals
     values, vectors = interruptibly(np.linalg.eigh, meat)
     noise = 1e-9 * totals.residual_norm + totals.rounding
     silent = vectors[:, values <= noise**2 + 1e-8 * values.max(initial=0)]
     left = silent.T if link is None else silent.T @ link
     if np.sum(left**2) <= _LEAST_SHARE:
         return left[:0]
-
-    # The jitter keeps one cluster's number from being the mean of others'.
-    random, count = np.random.default_rng(0), len(labels)
-    marks = (random.permutation(count) + random.uniform(0, 0.5, count)) / count
-    within = Bread(bread.centre, bread.whitener @ silent)
-
-    def moments(batch: DesignBatch, _: Array) -> Array:
-        clusters, weights = batch.clusters[way], batch.total_weights()
-        own = marks[labels.find(clusters.names)][batch.used(clusters.codes)]
-        columns = batch.rows if link is None else batch.rows.unabsorbed()
-        return np.array([within.scatter(columns, np.sqrt(weights * own**k)) for k in range(3)])
-
-    identity, first, second = rows.reduce(moments, operator.add)
-    rounding = np.linalg.norm(identity - np.eye(len(identity)))
-    means, directions = interruptibly(np.linalg.eigh, first)
-    variances = np.einsum("jk,jk->k", second @ directions, directions) - means**2
+    moments = _mark_moments(Bread(bread.centre, bread.whitener @ silent), way, link is not None)
+    rounding = np.linalg.norm(moments[0] - np.eye(len(left)))
+    if link is not None and way.has_effects:
+        shares, axes = interruptibly(np.linalg.eigh, moments[0] - moments[3])
+        axes, shares = axes[:, shares > _LEAST_SHARE / 2], shares[shares > _LEAST_SHARE / 2]
+        axes /= np.sqrt(shares)
+        moments, left = axes.T @ (moments[:3] - moments[3:]) @ axes, axes.T @ left
+        rounding = (rounding + 4 * EPSILON) / shares.min(initial=1)
+    means, directions = interruptibly(np.linalg.eigh, moments[1])
+    variances = np.einsum("jk,jk->k", moments[2] @ directions, directions) - means**2
     return directions[:, variances < _LEAST_VARIANCE + 10 * rounding].T @ left
+
+
+def _mark_moments(bread: Bread, way: Way, is_unabsorbed: bool) -> Array:
+    """The rows' scatter times their cluster's number to the powers 0, 1 and 2.
+
+    For unabsorbed rows with effects, the parts that the clusters' means make up follow.
+    """
+    # The jitter keeps one cluster's number from being the mean of others'.
+    random, count = np.random.default_rng(0), len(way.labels)
+    marks = (random.permutation(count) + random.uniform(0, 0.5, count)) / count
+    needs_means = is_unabsorbed and way.has_effects
+
+    def step(batch: DesignBatch, _: Array) -> tuple[Array, Array]:
+        clusters = batch.clusters[way.number]
+        groups = way.labels.find(clusters.names)[batch.used(clusters.codes)]
+        weights = np.full(len(groups), batch.total_weights())
+        rows = batch.rows.unabsorbed() if is_unabsorbed else batch.rows
+        scatters = [bread.scatter(rows, np.sqrt(weights * marks[groups] ** k)) for k in range(3)]
+        if not needs_means:
+            return np.array(scatters), np.zeros(())
+        return np.array(scatters), _core.group_sums(rows, bread.centre, weights, groups, count)
+
+    moments, sums = way.rows.reduce(step, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+    if not needs_means:
+        return moments
+    means = sums @ bread.whitener / np.sqrt(sums[:, :1])
+    return np.array([*moments, *(means.T * marks**k @ means for k in range(3))])

@@ -44,6 +44,10 @@ class ClusterSums:
         """Those that are nested in the clusters of some way."""
         return {effect for effect, _ in self._homes}
 
+    def has_effects(self, way: int) -> bool:
+        """Whether some effect is nested in this way's clusters."""
+        return any(own == way for _, own in self._homes)
+
     def _count(self, ways: Ways) -> int:
         return len(self._pairs[ways] if len(ways) > 1 else self.labels[ways[0]])
 

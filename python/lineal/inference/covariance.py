@@ -17,7 +17,7 @@ from lineal.common import Array, Cascade, State, T, ratio
 from lineal.design import DesignBatch, FittedRows, plain_rows
 from lineal.design.within import WithinRows
 from lineal.errors import DataError, Message, check_choice, check_whole, option
-from lineal.inference.blind_spots import lone_clusters, lone_rows, span
+from lineal.inference.blind_spots import Way, lone_clusters, lone_rows, span
 from lineal.inference.bread import Bread
 from lineal.inference.clusters import ClusterSums
 
@@ -106,12 +106,12 @@ def _clustered(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covari
         meat += own if len(ways) % 2 else -own
         if len(ways) > 1:
             continue
-        way = scores, ways[0], clusters.labels[ways[0]]
-        blind.append(lone_clusters(bread, *way, own, None))
+        way = Way(scores, ways[0], clusters.labels[ways[0]], clusters.has_effects(ways[0]))
+        blind.append(lone_clusters(bread, way, own))
         if bread.unabsorbed:
             raw, link = bread.unabsorbed
             own = _meat_of(sums[:, len(bread.whitener) :], raw, data.threads)
-            blind.append(lone_clusters(raw, *way, own, link))
+            blind.append(lone_clusters(raw, way, own, link))
     num_nested = 0
     if within and (nested := clusters.nested_effects()):
         num_nested = within.rank - 1
