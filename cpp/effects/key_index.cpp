@@ -58,7 +58,7 @@ void KeyIndex::look_up_group(const std::string_view* keys, Index count, bool add
 }
 
 void KeyIndex::grow() {
-  if (size() > 1 << 29) throw std::length_error("there are over 500 million levels or combinations");
+  if (size() > 1 << 29) throw std::length_error("over 500 million levels or combinations");
   const size_t factor = size() < 1 << 18 ? 4 : 2;
   const LargeVector<Slot> old = std::exchange(slots_, LargeVector<Slot>(factor * slots_.size()));
   for (const Slot& slot : old) {

@@ -132,9 +132,8 @@ def cluster_correction(kind: str, counts: list[int], n: int, df: float) -> Corre
     if (fewest := min(counts)) < 2:
         raise DataError("clustered errors need at least two clusters")
     scale = fewest / (fewest - 1) * (1 if kind == "HC0" else float(ratio(n - 1, df)))
-    return Correction(
-        f"clustered, {' and '.join(f'{own:,}' for own in counts)} clusters", scale, fewest - 1
-    )
+    sizes = " and ".join(f"{count:,}" for count in counts)
+    return Correction(f"clustered, {sizes} clusters", scale, fewest - 1)
 
 
 def row_correction(kind: str, n: int, df: float) -> Correction:

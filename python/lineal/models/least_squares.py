@@ -138,8 +138,8 @@ def _fit_data(
     allows_wide = kind != "HAC" and len(data.roles.clusters) < 2
     factor = read_factor(data, householder, allows_wide=allows_wide)
     is_wide = len(factor.columns.widest_levels) > MAX_DENSE_LEVELS and not factor.half_life
-    terms = [term_name(term) for term in data.formula.terms]
-    if allows_wide and is_wide and factor.columns.widest in terms:
+    widest = factor.columns.widest
+    if allows_wide and is_wide and any(term_name(term) == widest for term in data.formula.terms):
         return WideFit(WideModel.of(data, factor, kind, sandwich))
     return LeastSquaresFit(_with_errors(fit_factor(data, factor), sandwich))
 
