@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from lineal import _core
-from lineal.common import EPSILON, Array
+from lineal.common import Array
 from lineal.design import Dependence, Design, Moments
+from lineal.factors.parts import noise_of
 
 _LEAST_DEPARTURE = 1e-6  # of a column's deviation. R's `predict.lm` has the same tolerance
 
@@ -36,7 +37,7 @@ def probe_of(
     """From a null space. Also marks the coefficients that take part in some dependence."""
     weight, means, deviations = moments
     magnitudes = np.hypot(means, deviations)[:-1]
-    noise = np.maximum(2 * epsilons[:-1], 16 * EPSILON) * magnitudes @ np.abs(directions)
+    noise = 2 * noise_of(epsilons[:-1], magnitudes) @ np.abs(directions)
 
     # By the rank rule: without a column that takes part, more than rounding error would be left.
     changes = np.vstack([means[:-1] @ directions, directions]) if intercept else directions
@@ -50,6 +51,13 @@ def probe_of(
     return directions @ (mixture / tolerances), takes_part.any(axis=1)
 
 
+def cell_columns(design: Design, moments: Moments) -> Array:
+    """Those that are made of categories alone, or belong to a cell that had no rows."""
+    _, means, deviations = moments
+    is_empty_cell = ((means == 0) & (deviations == 0))[:-1] & (design.num_categories > 1)
+    return np.flatnonzero(~design.has_number | is_empty_cell)
+
+
 def find_dependence(design: Design, solution: _core.Solution) -> Dependence | None:
     """None unless some column is aliased."""
     if not solution.num_aliased():
@@ -58,9 +66,7 @@ def find_dependence(design: Design, solution: _core.Solution) -> Dependence | No
     probe, is_involved = _probe(solution, intercept)
     cell_probe = np.zeros(design.width)
     if len(design.levels) > 1:
-        _, means, deviations = Moments.of(factor)
-        is_empty_cell = ((means == 0) & (deviations == 0))[:-1] & (design.num_categories > 1)
-        cells = np.flatnonzero(~design.has_number | is_empty_cell).tolist()
+        cells = cell_columns(design, Moments.of(factor)).tolist()
         of_cells = _core.solve(factor.select([*cells, design.width]), intercept, 0)
         cell_probe[cells] = _probe(of_cells, intercept)[0]
     centre = factor.means_high[0, :-1] * intercept

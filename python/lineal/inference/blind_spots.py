@@ -22,11 +22,16 @@ _LEAST_VARIANCE = 1e-9  # of numbers between 0 and 1
 _LEAST_SHARE = 1e-6  # of a direction's variance. If effects leave less, it was one of theirs
 
 
-def lone_rows(bread: Bread, totals: Totals, batch: DesignBatch, residuals: Array) -> Array:
-    """The directions of the rows whose leverage is 1. Only a tiny residual can hide such a row."""
+def suspect_rows(totals: Totals, batch: DesignBatch, residuals: Array) -> Array:
+    """The used rows that may have leverage 1. Only a tiny residual can hide such a row."""
     roots = np.sqrt(batch.used_weights())
     bound = (1e-5 * totals.residual_norm + totals.rounding) / roots
-    suspects = np.flatnonzero(np.abs(residuals) <= bound)
+    return np.flatnonzero(np.abs(residuals) <= bound)
+
+
+def lone_rows(bread: Bread, totals: Totals, batch: DesignBatch, residuals: Array) -> Array:
+    """The directions of the rows whose leverage is 1."""
+    suspects = suspect_rows(totals, batch, residuals)
     if not len(suspects):
         return np.empty((0, bread.whitener.shape[1]))
     batch = batch.part(suspects)

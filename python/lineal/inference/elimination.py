@@ -18,7 +18,7 @@ from lineal.design.indexes import LevelIndex
 from lineal.factors import LabelledFactor
 from lineal.factors.parts import factor_like, noise_of
 from lineal.formula import Key, Variable
-from lineal.inference.aliasing import null_space, probe_of
+from lineal.inference.aliasing import cell_columns, null_space, probe_of
 from lineal.inference.estimate import Estimate
 
 
@@ -227,10 +227,9 @@ class Elimination:
         if not self.is_aliased.any():
             return None
         probe, is_involved = self._probe(self._directions, self._aliased)
-        cell_probe, (_, means, deviations) = np.zeros(len(probe)), self._moments
+        cell_probe = np.zeros(len(probe))
         if len(self.design.levels) > 1:
-            is_empty = ((means == 0) & (deviations == 0))[:-1] & (self.others.num_categories > 1)
-            cells = np.flatnonzero(~self.others.has_number | is_empty)
+            cells = cell_columns(self.others, self._moments)
             of_cells = _core.solve(
                 self.within.factor.select([*cells.tolist(), self.others.width]), False, 0
             )

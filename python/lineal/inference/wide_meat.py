@@ -10,6 +10,7 @@ from lineal.design import Design, DesignBatch, FittedRows
 from lineal.design.indexes import LevelIndex
 from lineal.factors import LabelledFactor
 from lineal.formula import Key
+from lineal.inference.blind_spots import suspect_rows
 from lineal.inference.bread import Bread
 from lineal.inference.clusters import ClusterSums
 from lineal.inference.elimination import Elimination, levelled_factor
@@ -89,8 +90,7 @@ def meat_by_rows(kind: str, elimination: Elimination, scores: FittedRows) -> Mea
             return None
         batch, levels = within.encode(batch)
         shares = batch.used_weights() / weights[levels]
-        bound = (1e-5 * totals.residual_norm + totals.rounding) / np.sqrt(batch.used_weights())
-        suspects = np.flatnonzero(np.abs(residuals) <= bound)
+        suspects = suspect_rows(totals, batch, residuals)
         rows = bread.whiten(batch.rows.take(suspects))
         rows -= 0 if offsets is None else offsets[levels[suspects]]
         rows *= np.sqrt(shares * weights[levels])[suspects, None]
