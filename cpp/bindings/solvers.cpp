@@ -25,13 +25,17 @@ struct BoundColumns {
   template <class Work>
   auto solve(const PathOptions& options, Work work) {
     require(options.penalty_factors.size() == columns->size(), "expected one factor per column");
+    require(options.lower.size() == options.upper.size() &&
+                (options.lower.size() == 0 || options.lower.size() == columns->size()) &&
+                (options.lower.array() <= options.upper.array()).all(),
+            "expected a range for each column");
     return run(num_threads, double(columns->size()) * columns->cost() * 10, work);
   }
 };
 
 void register_coordinate_descent(py::module_& module) {
   py::class_<PathOptions>(module, "PathOptions")
-      .def(py::init<double, Vector, bool, double, Index>());
+      .def(py::init<double, Vector, Vector, Vector, double, Index>());
   py::class_<BoundColumns> bound(module, "Columns");
   bound.def_static("dense", [](Matrix matrix) {
     return BoundColumns{dense_columns(std::move(matrix)), 1, py::none()};

@@ -19,19 +19,18 @@ bool ActiveSet::has_ridge(const Vector& ridge) const {
   return true;
 }
 
-double ActiveSet::update_cost(const Indices& active, const Vector& slopes,
-                              const Vector& ridge) const {
+double ActiveSet::update_cost(const Indices& active, const Vector& ridge) const {
   const double size = double(active.size());
   const auto entering = std::ranges::count_if(active, [&](Index j) { return !is_member_[j]; });
-  const auto leaving = std::ranges::count_if(members_, [&](Index j) { return slopes[j] == 0; });
+  const auto leaving = Index(members_.size()) + entering - Index(active.size());
   const double mean_size = size - double(entering) / 2;
   return double(entering) * mean_size * (columns_.cost() + mean_size) +
          double(leaving + 2) * size * size + (has_ridge(ridge) ? 0 : size * size * size / 16);
 }
 
-void ActiveSet::update(const Indices& active, const Vector& slopes, const Vector& ridge) {
+void ActiveSet::update(const Indices& active, const Vector& ridge) {
   for (Index place = Index(members_.size()) - 1; place >= 0; --place) {
-    if (slopes[members_[place]] == 0) remove(place);
+    if (!std::ranges::binary_search(active, members_[place])) remove(place);
   }
   if (!has_ridge(ridge)) {
     const Index size = Index(members_.size());

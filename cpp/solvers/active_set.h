@@ -14,10 +14,10 @@ class ActiveSet {
   const Indices& members() const { return members_; }
 
   // The multiplications that `update` would take.
-  double update_cost(const Indices& active, const Vector& slopes, const Vector& ridge) const;
+  double update_cost(const Indices& active, const Vector& ridge) const;
 
-  // Makes `active`, the columns with non-zero slopes, the members, with `ridge` on the diagonal.
-  void update(const Indices& active, const Vector& slopes, const Vector& ridge);
+  // Makes `active`, which is sorted, the members, with `ridge` on the diagonal.
+  void update(const Indices& active, const Vector& ridge);
 
   // Removes the member at this place in `members()`.
   void remove(Index place);

@@ -26,8 +26,10 @@ class Solver {
         all_(columns.size()),
         norms_(columns.squared_norms.cwiseSqrt()),
         residual_(columns.response),
-        total_squares_(std::max(0.0, columns.inner(residual_, residual_))) {
+        total_squares_(residual_squares()) {
     std::iota(all_.begin(), all_.end(), 0);
+    for (const Index j : all_) move(j, clamped(j, 0));
+    if (total_squares_ == 0) total_squares_ = residual_squares();
     columns.correlate(residual_, Vector::Constant(columns.size(), kInfinity), correlations);
   }
 
@@ -56,15 +58,16 @@ class Solver {
   double residual_squares() const { return std::max(0.0, columns_.inner(residual_, residual_)); }
 
   // How strongly the residual pulls a slope away from zero in a direction that it may take.
-  double pull(double correlation) const {
-    return options_.positive ? std::max(correlation, 0.0) : std::abs(correlation);
+  double pull(Index j) const {
+    const double correlation = correlations[j];
+    return slopes[j] == (correlation > 0 ? upper(j) : lower(j)) ? 0 : std::abs(correlation);
   }
 
   void correlate_exactly() {
     const Vector& factors = options_.penalty_factors;
     double largest = 0;
     for (const Index j : all_) {
-      if (factors[j] > 0) largest = std::max(largest, pull(correlations[j]) / factors[j]);
+      if (factors[j] > 0) largest = std::max(largest, pull(j) / factors[j]);
     }
     columns_.correlate(residual_, 0.9 * largest * factors, correlations);
   }
@@ -74,16 +77,33 @@ class Solver {
   Index sweeps = 0;
 
  private:
+  double lower(Index j) const { return options_.lower.size() ? options_.lower[j] : -kInfinity; }
+  double upper(Index j) const { return options_.upper.size() ? options_.upper[j] : kInfinity; }
+  double clamped(Index j, double value) const { return std::clamp(value, lower(j), upper(j)); }
+
+  // What is left of a gradient once a bound that the slope rests on has taken up all that it can.
+  double unheld(Index j, double gradient) const {
+    const double balance = slopes[j] == 0 ? 0 : std::copysign(l1_[j], slopes[j]);
+    return slopes[j] == (gradient > balance ? upper(j) : lower(j)) ? balance : gradient;
+  }
+
+  // Where a slope that moves in some direction first meets a bound or the kink at 0.
+  double next_stop(Index j, double direction) const {
+    if (direction > 0) return l1_[j] > 0 && slopes[j] < 0 ? std::min(upper(j), 0.0) : upper(j);
+    return l1_[j] > 0 && slopes[j] > 0 ? std::max(lower(j), 0.0) : lower(j);
+  }
+
   // The non-zero columns, and those most strongly pulled among the ones that pass the strong rule.
   // Returns false if some that should enter did not fit.
   bool choose_working_set(double ratio) {
     working_.clear();
     std::vector<std::pair<double, Index>> candidates;
     for (const Index j : all_) {
+      if (norms_[j] == 0) continue;
       if (slopes[j] != 0) {
         working_.push_back(j);
-      } else if (norms_[j] > 0 && pull(correlations[j]) >= ratio * l1_[j]) {
-        candidates.emplace_back((l1_[j] - pull(correlations[j])) / norms_[j], j);
+      } else if (pull(j) >= ratio * l1_[j]) {
+        candidates.emplace_back((l1_[j] - pull(j)) / norms_[j], j);
       }
     }
     const size_t room = std::max<size_t>(kMinNewColumns, working_.size());
@@ -120,8 +140,8 @@ class Solver {
   void sweep() {
     for (const Index j : working_) {
       const double free = columns_.dot(j, residual_) + columns_.squared_norms[j] * slopes[j];
-      const double size = std::max(pull(free) - l1_[j], 0.0) / (columns_.squared_norms[j] + l2_[j]);
-      move(j, size > 0 ? std::copysign(size, free) : 0);
+      const double size = (std::abs(free) - l1_[j]) / (columns_.squared_norms[j] + l2_[j]);
+      move(j, clamped(j, size > 0 ? std::copysign(size, free) : 0));
     }
     ++sweeps;
     credit_ += 2 * double(working_.size()) * columns_.cost();
@@ -136,21 +156,23 @@ class Solver {
   void try_slopes(const Indices& columns, const Vector& values) {
     const Vector old_slopes = slopes(columns), old_residual = residual_;
     const double before = objective();
-    for (Index i = 0; i < values.size(); ++i) move(columns[i], values[i]);
+    for (Index i = 0; i < values.size(); ++i) move(columns[i], clamped(columns[i], values[i]));
     if (objective() <= before * (1 + 16 * kEpsilon)) return;
     slopes(columns) = old_slopes;
     residual_ = old_residual;
   }
 
-  // Heads for the exact minimiser with the present signs, dropping each slope that reaches zero.
+  // Heads for the exact minimiser with the present signs, dropping each slope that reaches a stop.
   bool try_newton_step() {
     Indices active;
-    std::ranges::copy_if(working_, std::back_inserter(active), [&](Index j) { return slopes[j]; });
+    std::ranges::copy_if(working_, std::back_inserter(active), [&](Index j) {
+      return slopes[j] != 0 && slopes[j] != lower(j) && slopes[j] != upper(j);
+    });
     if (active.size() > kMaxNewtonSize) return false;
-    const double cost = newton_.update_cost(active, slopes, l2_);
+    const double cost = newton_.update_cost(active, l2_);
     if (cost > 2 * credit_ + kFreeNewtonCost) return false;
     credit_ = 0;
-    newton_.update(active, slopes, l2_);
+    newton_.update(active, l2_);
 
     const Indices members = newton_.members();
     Vector values = slopes(members), gradient(values.size());
@@ -164,22 +186,21 @@ class Solver {
     while (!places.empty()) {
       Vector step = gradient(places);
       newton_.solve(step);
-      double length = 1;
+      double length = 1, last_stop = 0;
       Index blocking = -1;
       for (Index k = 0; k < step.size(); ++k) {
-        const bool has_kink = l1_[members[places[k]]] > 0 || options_.positive;
-        const double to_zero = -values[places[k]] / step[k];
-        if (has_kink && to_zero >= 0 && to_zero < length) length = to_zero, blocking = k;
+        const double stop = next_stop(members[places[k]], step[k]);
+        const double reach = (stop - values[places[k]]) / step[k];
+        if (reach >= 0 && reach < length) length = reach, blocking = k, last_stop = stop;
       }
       values(places) += length * step;
       if (blocking < 0) break;
       check_interrupt();
-      values[places[blocking]] = 0;
+      values[places[blocking]] = last_stop;
       gradient *= 1 - length;
       places.erase(places.begin() + blocking);
       newton_.remove(blocking);
     }
-    if (options_.positive) values = values.cwiseMax(0.0);
     try_slopes(members, values);
     return true;
   }
@@ -224,12 +245,12 @@ class Solver {
       const double slope = slopes[j], correlation = correlations[j];
       if (slope == 0 && std::abs(correlation) <= l1_[j]) continue;
       const double rounding = 64 * kEpsilon * norms_[j] * reach;
-      const double gradient = correlation - l2_[j] * slope;
-      if (pull(gradient) > l1_[j] + rounding) scale = std::min(scale, l1_[j] / pull(gradient));
+      const double gradient = unheld(j, correlation - l2_[j] * slope), size = std::abs(gradient);
+      if (size > l1_[j] + rounding) scale = std::min(scale, l1_[j] / size);
       ridge_squares += l2_[j] * square(slope);
       l1_penalty += l1_[j] * std::abs(slope);
       aligned += slope * gradient;
-      const double excess = std::max(pull(correlation) - l1_[j], 0.0);
+      const double excess = std::max(std::abs(gradient + l2_[j] * slope) - l1_[j], 0.0);
       if (excess > rounding) unscaled_gap += square(excess) / (2 * l2_[j]);
     }
     unscaled_gap += l1_penalty - aligned - ridge_squares / 2;
@@ -257,8 +278,7 @@ double largest_useful_penalty(Columns& columns, const PathOptions& options) {
   solver.correlate_exactly();
   double largest = 0;
   for (Index j = 0; j < columns.size(); ++j) {
-    if (factors[j] > 0)
-      largest = std::max(largest, solver.pull(solver.correlations[j]) / factors[j]);
+    if (factors[j] > 0) largest = std::max(largest, solver.pull(j) / factors[j]);
   }
   return largest * (1 + 64 * kEpsilon);
 }

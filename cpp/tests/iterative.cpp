@@ -58,11 +58,29 @@ TEST(coordinate_descent_finds_a_planted_sparse_solution) {
     plant_penalty(data, pull);
     Vector slopes(12);
     double gap, sweeps;
-    solve_path(*dense_columns(data.values), {l1_ratio, Vector::Ones(12), false, 1e-12, 100},
+    solve_path(*dense_columns(data.values), {l1_ratio, Vector::Ones(12), {}, {}, 1e-12, 100},
                Vector::Constant(1, alpha), {slopes.data(), &gap, &sweeps});
     CHECK(epsilons_apart(slopes, data.slopes()) <= 1000);
     CHECK(slopes.tail(5).isZero(0) && gap <= 1e-12 && sweeps >= 1);
   }
+}
+
+TEST(coordinate_descent_rests_on_planted_bounds) {
+  Planted data(200, 12, 0);
+  const double alpha = 2e4;
+  Vector pull = alpha * data.slopes().cwiseSign();
+  Vector lower = Vector::Constant(12, -kInfinity), upper = Vector::Constant(12, 9);
+  for (Index j = 0; j < 8; ++j) {
+    (j % 2 ? lower : upper)[j] = data.slopes()[j];
+    pull[j] += j % 2 ? -3 * alpha : 3 * alpha;
+  }
+  plant_penalty(data, pull);
+  Vector slopes(12);
+  double gap, sweeps;
+  solve_path(*dense_columns(data.values), {1, Vector::Ones(12), lower, upper, 1e-12, 100},
+             Vector::Constant(1, alpha), {slopes.data(), &gap, &sweeps});
+  CHECK(epsilons_apart(slopes, data.slopes()) <= 1000);
+  CHECK(slopes.head(8) == data.slopes().head(8) && gap <= 1e-12);
 }
 
 TEST(gradient_descent_finds_a_planted_solution) {

@@ -192,3 +192,35 @@ def test_edge_cases(model):
         with pytest.raises(lineal.DataError, match="'x1' has a missing value at row 7"):
             model(given, y, alpha=1)
         assert model(given, y, alpha=1, missing="drop").n == 199
+
+
+@pytest.mark.parametrize("form", ["tall", "wide", "sparse"])
+@pytest.mark.parametrize("l1_ratio", [0, 0.4, 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_bounded_fits_meet_the_optimality_conditions(form, l1_ratio, seed):
+    X, y, rng = random_problem(seed, form)
+    ranges = [(0, None), (None, 0), (-0.05, 0.3), (0.1, 0.2), (None, -0.1), (None, None)]
+    bounds = {f"x{j}": ranges[rng.integers(6)] for j in range(X.shape[1])}
+    given = sparse.csr_array(X) if form == "sparse" else X
+    fit = lineal.elastic_net(given, y, alpha=0.05, l1_ratio=l1_ratio, bounds=bounds, tol=1e-13)
+    low, high = np.array(list(bounds.values()), float).T
+    low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
+    assert fit.converged and ((low <= fit.slopes) & (fit.slopes <= high)).all()
+    assert ((fit.slopes == low) | (fit.slopes == high)).any()
+    # A proximal gradient step leaves the optimum where it is.
+    scales = X.std(axis=0)
+    moved = fit.slopes * scales + (X / scales).T @ fit.residuals() / len(y)
+    shrunk = np.sign(moved) * np.maximum(abs(moved) - 0.05 * l1_ratio, 0)
+    shrunk /= 1 + 0.05 * (1 - l1_ratio)
+    close(np.clip(shrunk, low * scales, high * scales), fit.slopes * scales, 0, 1e-5)
+
+
+def test_bounds_hold_along_a_path_and_in_cross_validation():
+    X, y = linear_data()
+    assert lineal.lasso_path(X, y, bounds=(None, 1.2)).slopes.max() == 1.2
+    assert lineal.ridge(X, y, bounds={"x2": (0, 1)}).slopes[2] == 1
+    close(lineal.lasso(X, -y, bounds=(0, None), alpha=0.1).slopes, [0, 0, 0])
+    with pytest.raises(lineal.FormulaError, match="'x9', which is no coefficient"):
+        lineal.lasso(X, y, bounds={"x9": (0, 1)})
+    with pytest.raises(ValueError, match=r"\(low, high\) for 'x0'"):
+        lineal.lasso(X, y, bounds={"x0": (2, 1)})

@@ -18,6 +18,7 @@ from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.results.model import FittedModel
 from lineal.results.penalized import Path, PenalizedFit
 from lineal.solvers import Constraints, PenalizedProblem, PenalizedSolver, Penalty, SolverSummary
+from lineal.solvers.bounds import Ranges
 from lineal.solvers.penalized import MAX_SWEEPS, TOLERANCE, Solved, factors_by_name
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.tuning import alpha_grid, score_folds, score_further
@@ -34,6 +35,7 @@ class Keywords(TypedDict, total=False):
     standardize: bool
     penalty_factor: Vector | None
     positive: bool
+    bounds: Ranges
     tol: float
     max_iter: int
     intercept: bool
@@ -58,6 +60,7 @@ def elastic_net(
     standardize: bool = True,
     penalty_factor: Vector | None = None,
     positive: bool = False,
+    bounds: Ranges = None,
     tol: float = TOLERANCE,
     max_iter: int = MAX_SWEEPS,
     intercept: bool = True,
@@ -93,6 +96,8 @@ def elastic_net(
         One multiplier per slope, in order or by name. Zero leaves a slope free.
     positive : bool, default False
         Allow no negative slope.
+    bounds : dict or tuple, optional
+        As in `ols`, but the intercept stays free.
     tol : float, default 1e-8
         The bound on the duality gap over TSS / n.
     max_iter : int, default 100000
@@ -111,7 +116,8 @@ def elastic_net(
     array([-0.004,  0.528])
     """
     check_choice("rule", rule, ("min", "1se"))
-    is_ridge, is_loo = l1_ratio == 0 and not positive, isinstance(folds, str) and folds == "loo"
+    is_ridge = l1_ratio == 0 and not positive and bounds is None
+    is_loo = isinstance(folds, str) and folds == "loo"
     ids = choose_folds(None if is_loo else folds, seed) if alpha is None else None
     data = model_data(
         X, y, intercept, degree, weights, counts, missing, threads, progress, folds=ids
@@ -121,11 +127,15 @@ def elastic_net(
     if leaves_one_out:
         data = data._replace(roles=data.roles._replace(folds=None))
     elif is_loo:
-        raise ValueError('folds="loo" is only for ridge on dense rows in memory, with rule="min"')
+        raise ValueError(
+            'folds="loo" is only for ridge on dense rows in memory, with rule="min" and no bounds'
+        )
     problem = read_problem(data, standardize, is_ridge)
     design = problem.matrix.design
     penalty = Penalty.checked(design.width, l1_ratio, factors_by_name(penalty_factor, design))
-    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
+    solver = PenalizedSolver(
+        penalty, Constraints.of(positive, bounds, design), tol, max_iter
+    ).checked()
     if alpha is None:
         fit = _fit_by_validation(data, problem, solver, alphas, rule, leaves_one_out)
     else:
@@ -188,6 +198,7 @@ def lasso_path(
     standardize: bool = True,
     penalty_factor: Vector | None = None,
     positive: bool = False,
+    bounds: Ranges = None,
     tol: float = TOLERANCE,
     max_iter: int = MAX_SWEEPS,
     intercept: bool = True,
@@ -207,7 +218,7 @@ def lasso_path(
     alphas : int or array-like, default 100
         The values, or their number: from the largest useful one down to 1e-3 of it, or to 1e-2
         unless there are more rows than columns.
-    l1_ratio, standardize, penalty_factor, positive, tol, max_iter
+    l1_ratio, standardize, penalty_factor, positive, bounds, tol, max_iter
         As in `elastic_net`.
 
     Returns
@@ -225,7 +236,9 @@ def lasso_path(
     problem = read_problem(data, standardize)
     design = problem.matrix.design
     penalty = Penalty.checked(design.width, l1_ratio, factors_by_name(penalty_factor, design))
-    solver = PenalizedSolver(penalty, Constraints(positive), tol, max_iter).checked()
+    solver = PenalizedSolver(
+        penalty, Constraints.of(positive, bounds, design), tol, max_iter
+    ).checked()
     grid = alpha_grid(problem, solver, alphas)
     solved = solver.solve(problem, grid)
     solved.summary.warn_if_short(tol)

@@ -12,6 +12,7 @@ from lineal.common import Array, Vector, ratio
 from lineal.design import Design, LinearPredictor
 from lineal.design.one_row import is_named_row
 from lineal.errors import check_number, check_whole
+from lineal.solvers.bounds import Bounds, Ranges
 from lineal.solvers.problems import PenalizedProblem, SparseProblem
 from lineal.solvers.ridge import RidgeSvd
 from lineal.solvers.scaling import Scaling
@@ -56,6 +57,20 @@ class Constraints(NamedTuple):
     """What the slopes must satisfy."""
 
     positive: bool = False
+    bounds: Bounds | None = None
+
+    @classmethod
+    def of(cls, positive: bool, ranges: Ranges, design: Design) -> Constraints:
+        """From what a user passed."""
+        bounds = Bounds.of(ranges, design)
+        if positive and bounds and (bounds.upper < 0).any():
+            raise ValueError("positive=True contradicts a negative upper bound")
+        return cls(positive, bounds and bounds.of_slopes(design))
+
+    def limits(self, width: int) -> Bounds:
+        """Both kinds as one."""
+        lower, upper = self.bounds or (np.full(width, -np.inf), np.full(width, np.inf))
+        return Bounds(np.maximum(lower, 0) if self.positive else lower, upper)
 
 
 class Solved(NamedTuple):
@@ -94,8 +109,11 @@ class PenalizedSolver(NamedTuple):
         if not scaling.intercept:  # the response's mean is then in the TSS, and would hide the rest
             share = (scaling.moments.deviations[-1] * scaling.unit_scales[-1]) ** 2
             aim = min(aim, max(aim * share, 1e-14))
-        positive = bool(self.constraints.positive)
-        return _core.PathOptions(l1_ratio, factors, positive, aim, self.max_iter)
+        lower = upper = np.empty(0)
+        if any(self.constraints):
+            scales = np.where(scaling.multipliers > 0, scaling.multipliers, 1)[:-1]
+            lower, upper = np.divide(self.constraints.limits(len(factors)), scales)
+        return _core.PathOptions(l1_ratio, factors, lower, upper, aim, self.max_iter)
 
     def solve(
         self, problem: PenalizedProblem, alphas: Array, svd: RidgeSvd | None = None
@@ -119,6 +137,8 @@ class PenalizedSolver(NamedTuple):
         else:
             slopes = (svd or RidgeSvd(problem, factors)).slopes(alphas)
         slopes = np.atleast_2d(slopes) * problem.scaling.multipliers[:-1]
+        if self.constraints.bounds:  # scaling back has rounded the slopes that rest on a bound
+            slopes = self.constraints.limits(len(factors)).snapped(slopes)
         gap = math.nan if math.isnan(sum(gaps)) else max(gaps)
         summary = SolverSummary(method, gap <= self.tol, max(counts), gap)
         return Solved(LinearPredictor(problem.scaling.centre, slopes), gaps, counts, summary)
