@@ -224,3 +224,18 @@ def test_describe_counts_the_outliers_of_a_long_drifting_stream(monkeypatch):
     assert (actual["min"], actual["max"]) == (values.min(), values.max())
     is_outside = np.abs(values - (low + high) / 2) > 2 * (high - low)
     close(actual["outliers"], is_outside.sum(), 0.02)
+
+
+def test_the_one_standard_error_rule_takes_the_lowest_degree_within_it():
+    auto, folds = dataset("auto"), np.arange(392) % 8
+    x, y = (auto.horsepower.to_numpy() - 100) / 40, auto.mpg.to_numpy()
+
+    def error(degree, is_held):
+        curve = np.polyfit(x[~is_held], y[~is_held], degree)
+        return np.mean((np.polyval(curve, x[is_held]) - y[is_held]) ** 2)
+
+    errors = np.array([[error(d, folds == k) for k in range(8)] for d in range(1, 9)])
+    means, best = errors.mean(axis=1), errors.mean(axis=1).argmin()
+    lowest = np.argmax(means <= means[best] + errors[best].std(ddof=1) / math.sqrt(8))
+    chosen = lineal.select_degree(x, y, max_degree=8, folds=folds, rule="1se")
+    assert chosen.degree == lowest + 1 < best + 1

@@ -12,7 +12,7 @@ from lineal import _core
 from lineal.common import Array, Side, Table
 from lineal.design import DesignBatch, ModelData
 from lineal.design.roles import choose_folds
-from lineal.errors import FormulaError, check_whole
+from lineal.errors import FormulaError, check_choice, check_whole
 from lineal.factors import read_factor
 from lineal.formula import MAX_DEGREE, Variable
 from lineal.formula.formula import polynomial_terms
@@ -20,6 +20,7 @@ from lineal.formula.functions.rescaling import Center
 from lineal.metrics import ErrorSums
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.selection.folds import score_least_squares
+from lineal.solvers.tuning import error_across_folds
 from lineal.sources import Labels, make_table
 from lineal.text import align, number
 
@@ -32,7 +33,7 @@ class DegreeSelection:
     Attributes
     ----------
     degree : int
-        The one with the least validation error.
+        The one with the least validation error, or under `rule="1se"` the lowest near that.
     degrees, train_rmse, validation_rmse : ndarray
         Those that were tried, and their errors.
 
@@ -42,12 +43,15 @@ class DegreeSelection:
     array([4.9, 4.4])
     """
 
-    def __init__(self, train_rmse: Array, validation_rmse: Array, as_pandas: bool) -> None:
+    def __init__(
+        self, train_rmse: Array, validation_rmse: Array, as_pandas: bool, allowance: float = 0
+    ) -> None:
         self.degrees = np.arange(1, len(train_rmse) + 1)
         self.train_rmse = train_rmse
         self.validation_rmse = validation_rmse
         # Errors within rounding of the least, as in an exact fit, go to the lowest degree.
-        is_best = validation_rmse <= np.nanmin(validation_rmse) + 1e-10 * validation_rmse[0]
+        good_enough = math.sqrt(np.nanmin(validation_rmse) ** 2 + allowance)
+        is_best = validation_rmse <= good_enough + 1e-10 * validation_rmse[0]
         self.degree = int(self.degrees[is_best.argmax()])
         self._as_pandas = as_pandas
 
@@ -80,6 +84,7 @@ def select_degree(
     *,
     max_degree: int = 10,
     folds: int | Side = 10,
+    rule: str = "min",
     seed: int = 0,
     intercept: bool = True,
     weights: Side = None,
@@ -99,6 +104,9 @@ def select_degree(
         The highest degree to try.
     folds, seed
         As in `cross_validate`, but for "loo".
+    rule : {"min", "1se"}, default "min"
+        The degree of least error, or the lowest whose mean squared error is within one standard
+        error of that, across the folds.
 
     Returns
     -------
@@ -111,6 +119,7 @@ def select_degree(
     3
     """
     check_whole("max_degree", max_degree, 1, MAX_DEGREE)
+    check_choice("rule", rule, ("min", "1se"))
     ids = choose_folds(folds, seed)
     data = model_data(X, y, intercept, 1, weights, counts, missing, threads, progress, folds=ids)
     data.source.require_repeatable("select_degree")
@@ -130,7 +139,7 @@ def select_degree(
         raise FormulaError("select_degree needs a numeric predictor, as in 'y ~ x'")
     powers = polynomial_terms(numeric, max_degree)
     data = data._replace(formula=replace(formula, listed=fixed + powers)).prepared()
-    factor, train, validation = read_factor(data), [], []
+    factor, train, validation, spreads = read_factor(data), [], [], []
     for degree in range(1, max_degree + 1):
         num_powers = math.comb(len(numeric) + degree, degree) - 1
         design = factor.design.with_terms(fixed + powers[:num_powers])
@@ -138,4 +147,7 @@ def select_degree(
         train.append(solution.residual_norm / math.sqrt(factor.pooled.weights.sum()))
         sums = score_least_squares(data, factor, design, needs_rows=False).values()
         validation.append(functools.reduce(ErrorSums.merge, sums).rmse())
-    return DegreeSelection(np.array(train), np.array(validation), data.source.is_pandas)
+        errors, sizes = np.transpose([(own.rmse() ** 2, own.weight) for own in sums if own.weight])
+        spreads.append(float(error_across_folds(errors, sizes)))
+    allowance = np.nan_to_num(spreads[np.nanargmin(validation)]) if rule == "1se" else 0
+    return DegreeSelection(np.array(train), np.array(validation), data.source.is_pandas, allowance)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Vector
+from lineal.common import Array, Vector, ratio
 from lineal.design.matrix import Split
 from lineal.errors import check_whole
 from lineal.solvers.penalized import PenalizedSolver, Penalty, are_penalties
@@ -56,8 +56,13 @@ class FoldErrors(NamedTuple):
 
     def standard_error(self) -> Array:
         """Of that mean, across the folds."""
-        variance = np.average((self.errors - self.mean()) ** 2, 0, self.weights)
-        return np.sqrt(variance / (len(self.weights) - 1))
+        return error_across_folds(self.errors, self.weights)
+
+
+def error_across_folds(errors: Array, weights: Array) -> Array:
+    """The standard error of the weighted mean of the folds' errors, as in glmnet."""
+    variance = np.average((errors - np.average(errors, 0, weights)) ** 2, 0, weights)
+    return np.sqrt(ratio(variance, len(weights) - 1))
 
 
 def score_folds(
