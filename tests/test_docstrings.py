@@ -11,7 +11,8 @@ import pytest
 import lineal
 from lineal.inference import TestResult as FTest
 from lineal.inference.checks import Check, Checks
-from lineal.models.many import Fits, RollingFits
+from lineal.models.many import Fits
+from lineal.models.rolling import RollingFits
 from lineal.results.absorbed import AbsorbedFit
 from lineal.results.instrumented import AbsorbedInstrumentedFit, InstrumentedFit
 from lineal.results.least_squares import LeastSquaresFit

@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.h"
 #include "solvers/fit.h"
+#include "solvers/group_influence.h"
 #include "solvers/many_fits.h"
 #include "solvers/refine.h"
 #include "solvers/robust.h"
@@ -51,6 +52,44 @@ py::tuple fit_table(Index count, Index size, const Indices& dummies, int num_thr
                        df_residual.mutable_data(),  dummies};
   run(num_threads, double(count) * cube(size), [&] { fill(table); });
   return py::make_tuple(coefficients, errors, r_squared, observations, df_residual);
+}
+
+// The span must visit each source row once.
+py::tuple fit_windows(const BoundRows& rows, const Indices& starts, Index length, Index min_rows,
+                      bool intercept, const Indices& dummies) {
+  const Index count = rows.span.count;
+  require(count == rows.source_count && !starts.empty() && starts[0] == 0 &&
+              std::ranges::is_sorted(starts) && starts.back() <= count,
+          "expected runs that cover the rows");
+  const auto fill = [&](const FitTable& table) {
+    solve_windows(rows, starts, {length, min_rows, intercept}, table);
+  };
+  return fit_table(count, rows.width - 1 + intercept, dummies, rows.num_threads, fill);
+}
+
+py::tuple planes_of(const Factors& factors, const Indices& columns, bool intercept,
+                    int num_threads) {
+  const Index count = Index(factors.size()), width = Index(columns.size());
+  const Index size = width - 1 + intercept;
+  Doubles centres({count, width}), matrices({count, 1 + width, 1 + 2 * size});
+  const GroupPlanes<double> planes{centres.mutable_data(), matrices.mutable_data(), width, size};
+  run(num_threads, double(count) * cube(size),
+      [&] { describe_groups(factors, columns, intercept, planes); });
+  return py::make_tuple(centres, matrices);
+}
+
+py::array influence_of(const BoundRows& rows, const Codes& groups, const Doubles& centres,
+                       const Doubles& matrices) {
+  require(centres.shape(1) == rows.width && matrices.shape(1) == 1 + rows.width &&
+              matrices.shape(0) == centres.shape(0),
+          "the fits and the rows differ in width");
+  require_codes(groups, rows.span.count, centres.shape(0));
+  const Index size = matrices.shape(2) / 2;
+  py::array_t<double, py::array::f_style> values({rows.span.count, 2 + size});
+  double* out = values.mutable_data();
+  const GroupPlanes<const double> planes{centres.data(), matrices.data(), rows.width, size};
+  run(rows, [&] { group_influence(rows, groups.data(), planes, out); });
+  return values;
 }
 
 template <auto Solver>
@@ -125,11 +164,9 @@ void register_least_squares(py::module_& module) {
     };
     return fit_table(factors.size(), columns.size() - 1 + intercept, dummies, num_threads, fill);
   });
-  module.def("solve_windows", [](const BoundRows& rows, Index window, bool intercept,
-                                 const Indices& dummies) {
-    return fit_table(rows.span.count, rows.width - 1 + intercept, dummies, rows.num_threads,
-                     [&](const FitTable& table) { solve_windows(rows, window, intercept, table); });
-  });
+  module.def("describe_groups", planes_of);
+  module.def("group_influence", influence_of);
+  module.def("solve_windows", fit_windows);
   module.def("best_subsets", [](const Factor& factor, const std::vector<Indices>& terms,
                                 bool intercept, Index max_size) {
     py::list out;

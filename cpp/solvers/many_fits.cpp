@@ -13,7 +13,7 @@ class TableWriter {
       : table_(table), num_predictors_(num_predictors), intercept_(intercept) {}
 
   void write(Index row, const Factor& factor) {
-    if (factor.tally.rows == 0) return write_nothing(row);
+    if (factor.tally.rows == 0) return write_nothing(row, 0);
     basis_.decompose(factor, num_predictors_, intercept_);
     solution_.solve(basis_, factor, num_predictors_);
     const double sigma = solution_.sigma(basis_, factor);
@@ -27,10 +27,10 @@ class TableWriter {
     if (basis_.num_kept() < num_predictors_) blank_stand_ins(row, factor);
   }
 
-  void write_nothing(Index row) {
+  void write_nothing(Index row, double observations) {
     for (Index j = 0; j < size(); ++j) blank(row, j);
     table_.r_squared[row] = table_.df_residual[row] = kNaN;
-    table_.observations[row] = 0;
+    table_.observations[row] = observations;
   }
 
  private:
@@ -72,16 +72,19 @@ class TableWriter {
   Solution solution_;
 };
 
+// Short enough that adding rows one by one gathers no more error than the rank rule allows for.
+constexpr Index kMaxBlock = 256;
+
 // Consecutive rows, ready to be added to a factor one at a time.
 class RowBuffer {
  public:
   RowBuffer(const Rows& rows, Index max_rows)
-      : rows_(rows), loader_(rows, max_rows), values_(max_rows, rows.width) {}
+      : loader_(rows, max_rows), values_(max_rows, rows.width) {}
 
-  void load(Index first, Index count) {
-    loader_.move_to(rows_.span.slice(first, count));
+  void load(Span piece) {
+    loader_.move_to(piece);
     const Tile& tile = loader_.design(nullptr);
-    for (Index j = 0; j < rows_.width; ++j)
+    for (Index j = 0; j < values_.cols(); ++j)
       values_.col(j).head(tile.num_rows()) = tile.values(1 + j);
     weights_ = loader_.weights().data();
     counts_ = loader_.counts().data();
@@ -92,117 +95,118 @@ class RowBuffer {
   }
 
  private:
-  const Rows& rows_;
   Loader loader_;
   RowMatrix values_;
   const double* weights_ = nullptr;
   const double* counts_ = nullptr;
 };
 
+// One run of rows. For long windows, a binary tree holds the factors of its whole blocks.
+struct Run {
+  Span span;
+  std::vector<Factors> tree;
+};
+
 // Windows only ever gain rows: subtracting old ones would leave their rounding error behind.
 //
 // The windows that end in one block of rows share a middle part. Each is the merge of a suffix,
-// grown backwards from that middle, and a prefix of the block. Middles come from a binary tree of
-// whole blocks, so the cost per window does not grow with its length.
+// grown backwards from that middle, and a prefix of the block. Middles come from the run's tree,
+// so the cost per window does not grow with its length. One object serves one thread.
 class Windows {
  public:
   Windows(const Rows& rows, Index window)
-      : rows_(rows),
-        window_(window),
-        block_(window > 0 ? std::min(window, kMaxBlock) : kMaxBlock),
-        empty_(rows.width) {
+      : window_(window), block_(block_for(window)), empty_(rows.width), buffer_(rows, block_) {
     for (Index j = 0; j < rows.width; ++j) empty_.epsilons[j] = rows.epsilon(j);
-    if (window == 0 || window >= 2 * block_) build_tree();
   }
 
-  void solve(bool intercept, const FitTable& table) const {
-    const Index count = rows_.span.count, rows_per_task = block_ * ceil_div(4096, block_);
-    parallel_ranges(count, rows_per_task, cycles(), [&](Index first, Index end) {
-      TableWriter writer(table, rows_.width - 1, intercept);
-      RowBuffer buffer(rows_, block_);
-      Factors suffixes(window_ > 0 ? block_ : 1, empty_);
-      Factor prefix;
-      for (Index start = first; start < end; start += block_) {
-        check_interrupt();
-        if (window_ > 0) grow_suffixes(start, buffer, suffixes);
-        prefix = empty_;
-        if (window_ == 0) add_range(prefix, 0, start, buffer);
-        buffer.load(start, block_);
-        for (Index i = 0; i < std::min(block_, count - start); ++i) {
-          buffer.add_to(prefix, i);
-          if (window_ == 0) {
-            writer.write(start + i, prefix);
-          } else if (start + i + 1 < window_) {
-            writer.write_nothing(start + i);
-          } else {
-            suffixes[i].merge(prefix);
-            writer.write(start + i, suffixes[i]);
-          }
-        }
-      }
-    });
+  static Index block_for(Index window) {
+    return window > 0 ? std::min(window, kMaxBlock) : kMaxBlock;
+  }
+
+  Factor of_block(const Run& run, Index start) {
+    Factor factor = empty_;
+    add_rows(factor, run, start, start + block_);
+    return factor;
+  }
+
+  // Calls visit(end, factor) for the window that ends at each row of the block at `start`.
+  template <class Visit>
+  void for_each(const Run& run, Index start, Visit visit) {
+    const bool has_suffixes = window_ > 0 && start > 0;
+    if (has_suffixes) grow_suffixes(run, start);
+    prefix_ = empty_;
+    if (window_ == 0) add_range(prefix_, run, 0, start);
+    const Span block = run.span.slice(start, block_);
+    buffer_.load(block);
+    for (Index i = 0; i < block.count; ++i) {
+      buffer_.add_to(prefix_, i);
+      if (has_suffixes) suffixes_[i].merge(prefix_);
+      visit(start + i, has_suffixes ? suffixes_[i] : prefix_);
+    }
   }
 
  private:
-  // Short enough that adding rows one by one gathers no more error than the rank rule allows for.
-  static constexpr Index kMaxBlock = 256;
-
-  double cycles() const { return double(rows_.span.count) * 40 * square(double(rows_.width + 1)); }
-
-  void build_tree() {
-    tree_.emplace_back(rows_.span.count / block_, empty_);
-    Factors& leaves = tree_[0];
-    parallel_ranges(Index(leaves.size()), 32, cycles() / 8, [&](Index first, Index end) {
-      RowBuffer buffer(rows_, block_);
-      for (Index leaf = first; leaf < end; ++leaf) {
-        add_rows(leaves[leaf], leaf * block_, (leaf + 1) * block_, buffer);
-      }
-    });
-    while (tree_.back().size() > 1) {
-      Factors parents;
-      for (size_t i = 0; i + 1 < tree_.back().size(); i += 2) {
-        parents.push_back(tree_.back()[i]);
-        parents.back().merge(tree_.back()[i + 1]);
-      }
-      tree_.push_back(std::move(parents));
-    }
-  }
-
-  void add_rows(Factor& factor, Index first, Index end, RowBuffer& buffer) const {
+  void add_rows(Factor& factor, const Run& run, Index first, Index end) {
     if (first >= end) return;
-    buffer.load(first, end - first);
-    for (Index i = 0; i < end - first; ++i) buffer.add_to(factor, i);
+    buffer_.load(run.span.slice(first, end - first));
+    for (Index i = 0; i < end - first; ++i) buffer_.add_to(factor, i);
   }
 
   // `end` is a multiple of the block length.
-  void add_range(Factor& factor, Index first, Index end, RowBuffer& buffer) const {
+  void add_range(Factor& factor, const Run& run, Index first, Index end) {
     Index low = ceil_div(first, block_), high = end / block_;
-    add_rows(factor, first, low * block_, buffer);
+    add_rows(factor, run, first, low * block_);
     for (size_t depth = 0; low < high; ++depth, low /= 2, high /= 2) {
-      if (low & 1) factor.merge(tree_[depth][low++]);
-      if (high & 1) factor.merge(tree_[depth][--high]);
+      if (low & 1) factor.merge(run.tree[depth][low++]);
+      if (high & 1) factor.merge(run.tree[depth][--high]);
     }
   }
 
-  // suffixes[i] becomes the part, before `start`, of the window that ends at start + i.
-  void grow_suffixes(Index start, RowBuffer& buffer, Factors& suffixes) const {
-    const Index middle = start + block_ - window_, oldest = std::max<Index>(0, middle - block_ + 1);
-    if (middle < 0) return;
-    suffixes.back() = empty_;
-    add_range(suffixes.back(), middle, start, buffer);
-    buffer.load(oldest, middle - oldest);
-    for (Index row = middle - 1, i = block_ - 2; row >= oldest; --row, --i) {
-      suffixes[i] = suffixes[i + 1];
-      buffer.add_to(suffixes[i], row - oldest);
+  // suffixes_[i] becomes the part, before `start`, of the window that ends at start + i.
+  void grow_suffixes(const Run& run, Index start) {
+    const Index middle = std::max<Index>(0, start + block_ - window_);
+    const Index oldest = std::max<Index>(0, start + 1 - window_);
+    suffixes_.resize(block_);
+    suffixes_.back() = empty_;
+    add_range(suffixes_.back(), run, middle, start);
+    buffer_.load(run.span.slice(oldest, middle - oldest));
+    for (Index row = middle - 1, i = block_ - 2; i >= 0; --row, --i) {
+      suffixes_[i] = suffixes_[i + 1];
+      if (row >= oldest) buffer_.add_to(suffixes_[i], row - oldest);
     }
   }
 
-  const Rows& rows_;
-  Index window_;
-  Index block_;
-  Factor empty_;
-  std::vector<Factors> tree_;
+  Index window_, block_;
+  Factor empty_, prefix_;
+  Factors suffixes_;
+  RowBuffer buffer_;
 };
+
+// Calls visit(run, start) for each block that begins between two places in the whole span.
+template <class Visit>
+void for_each_block(std::vector<Run>& runs, const Indices& starts, Index block, Index first,
+                    Index end, Visit visit) {
+  size_t number = std::ranges::upper_bound(starts, first) - starts.begin() - 1;
+  for (; number < runs.size() && starts[number] < end; ++number) {
+    const Index low = round_up(std::max<Index>(first - starts[number], 0), block);
+    const Index high = std::min(end - starts[number], runs[number].span.count);
+    for (Index start = low; start < high; start += block) {
+      check_interrupt();
+      visit(runs[number], start);
+    }
+  }
+}
+
+void add_parents(std::vector<Factors>& tree) {
+  while (!tree.empty() && tree.back().size() > 1) {
+    Factors parents;
+    for (size_t i = 0; i + 1 < tree.back().size(); i += 2) {
+      parents.push_back(tree.back()[i]);
+      parents.back().merge(tree.back()[i + 1]);
+    }
+    tree.push_back(std::move(parents));
+  }
+}
 
 }  // namespace
 
@@ -215,8 +219,47 @@ void solve_groups(const Factors& factors, const Indices& columns, bool intercept
   });
 }
 
-void solve_windows(const Rows& rows, Index window, bool intercept, const FitTable& table) {
-  Windows(rows, window).solve(intercept, table);
+void solve_windows(const Rows& rows, const Indices& starts, const WindowOptions& options,
+                   const FitTable& table) {
+  const Index count = rows.span.count, window = options.length, block = Windows::block_for(window);
+  const Index rows_per_task = block * ceil_div(4096, block);
+  const double cycles = double(count) * 40 * square(double(rows.width + 1));
+  std::vector<Run> runs(starts.size());
+  for (size_t k = 0; k < runs.size(); ++k) {
+    const Index end = k + 1 < runs.size() ? starts[k + 1] : count;
+    runs[k].span = rows.span.slice(starts[k], end - starts[k]);
+  }
+
+  if (window == 0 || window >= 2 * block) {
+    for (Run& run : runs) {
+      if (run.span.count > block) run.tree.emplace_back((run.span.count - 1) / block);
+    }
+    parallel_ranges(count, rows_per_task, cycles / 8, [&](Index first, Index end) {
+      Windows windows(rows, window);
+      for_each_block(runs, starts, block, first, end, [&](Run& run, Index start) {
+        if (start + block < run.span.count)
+          run.tree[0][start / block] = windows.of_block(run, start);
+      });
+    });
+    for (Run& run : runs) add_parents(run.tree);
+  }
+
+  parallel_ranges(count, rows_per_task, cycles, [&](Index first, Index end) {
+    TableWriter writer(table, rows.width - 1, options.intercept);
+    Windows windows(rows, window);
+    for_each_block(runs, starts, block, first, end, [&](const Run& run, Index start) {
+      windows.for_each(run, start, [&](Index last, const Factor& factor) {
+        const double observations = factor.tally.observations;
+        if (options.min_rows == 0 && last + 1 < window) {
+          writer.write_nothing(run.span[last], 0);
+        } else if (observations < double(options.min_rows)) {
+          writer.write_nothing(run.span[last], observations);
+        } else {
+          writer.write(run.span[last], factor);
+        }
+      });
+    });
+  });
 }
 
 }  // namespace lineal

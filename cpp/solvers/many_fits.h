@@ -22,8 +22,16 @@ struct FitTable {
 void solve_groups(const Factors& factors, const Indices& columns, bool intercept,
                   const FitTable& table);
 
-// Fits each window of `window` rows, or each leading part of the rows if that is zero. Rows whose
-// weight is zero take up their place in a window and are otherwise ignored.
-void solve_windows(const Rows& rows, Index window, bool intercept, const FitTable& table);
+struct WindowOptions {
+  Index length = 0;    // zero stands for each leading part of the rows
+  Index min_rows = 0;  // the observations that a window needs. With zero, it must be full instead
+  bool intercept = true;
+};
+
+// Fits the window that ends at each row, and writes it at that row's place in the source. Windows
+// stay within runs of rows, which begin at `starts`: sorted places in the span, the first of them
+// zero. Rows whose weight is zero take up their place in a window and are otherwise ignored.
+void solve_windows(const Rows& rows, const Indices& starts, const WindowOptions& options,
+                   const FitTable& table);
 
 }  // namespace lineal

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from lineal.models.instrumented import iv as iv
     from lineal.models.least_squares import ols as ols
     from lineal.models.many import ols_many as ols_many
-    from lineal.models.many import ols_rolling as ols_rolling
     from lineal.models.online import SGD as SGD
     from lineal.models.penalized import elastic_net as elastic_net
     from lineal.models.penalized import lasso as lasso
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from lineal.models.penalized import ridge as ridge
     from lineal.models.robust import huber as huber
     from lineal.models.robust import quantile as quantile
+    from lineal.models.rolling import ols_rolling as ols_rolling
     from lineal.models.running_line import RunningLine as RunningLine
     from lineal.models.sgd import sgd as sgd
     from lineal.results.fit import Fit as Fit
@@ -57,7 +57,8 @@ _NAMES_IN = {
     "models.grouped": ("ols_by",),
     "models.instrumented": ("iv",),
     "models.least_squares": ("ols",),
-    "models.many": ("ols_many", "ols_rolling"),
+    "models.many": ("ols_many",),
+    "models.rolling": ("ols_rolling",),
     "models.penalized": ("elastic_net", "lasso", "lasso_path", "ridge"),
     "models.robust": ("huber", "quantile"),
     "models.online": ("SGD",),

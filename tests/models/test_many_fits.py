@@ -101,3 +101,46 @@ def test_many_targets_equal_a_loop(as_frames):
     close(fits[59].influence(), alone.influence())
     with pytest.raises(lineal.DataError, match="column 30 of Y.*row 4"):
         lineal.ols_many(X[5:], Y[5:])
+
+
+@pytest.mark.parametrize("cov", ["HC0", "hc1", "HC2", "HC3", "HAC"])
+@pytest.mark.parametrize("sides", [{}, {"weights": "x"}, {"counts": "k"}])
+@pytest.mark.parametrize("size", [600, 70])
+def test_robust_groups_equal_a_loop(cov, sides, size):
+    table = mixed_table(n=600).assign(id=np.random.default_rng(1).integers(0, 6, 600))
+    table["z"] = 1e6 + table.z.where(table.index % 50 > 0)
+    options = {"cov": cov, "missing": "drop", **sides}
+    actual = lineal.ols_by("y ~ x + z + h", pieces(table, size), "id", **options)
+    fits = [lineal.ols("y ~ x + z + h", rows, **options) for _, rows in table.groupby("id")]
+    close(actual["se"], [fit.se for fit in fits])
+    close(actual["p"], [fit.p for fit in fits], 1e-6)
+
+
+@pytest.mark.parametrize("window", [None, 12])
+@pytest.mark.parametrize("min_rows", [None, 5])
+@pytest.mark.parametrize("by", ["h", ["h", "k"], "array"])
+def test_rolling_groups_equal_fits_of_their_windows(window, min_rows, by):
+    table = mixed_table(n=150)
+    table["z"] = table.z.where(table.index % 11 > 0)
+    keys = table.h.to_numpy() if by == "array" else by
+    options = {"by": keys, "min_rows": min_rows, "missing": "drop"}
+    actual, expected = lineal.ols_rolling("y ~ x + z", table, window, **options), {}
+    for _, group in table.groupby(keys):
+        for end in range(1, len(group) + 1):
+            rows = group.iloc[max(0, end - (window or end)) : end]
+            is_due = len(rows.dropna()) >= min_rows if min_rows else len(rows) >= (window or 0)
+            if not is_due:
+                assert np.isnan(actual.coef[rows.index[-1]]).all()
+                assert actual.status[rows.index[-1]] != "ok"
+            elif len(rows.dropna()) > 3:
+                expected[rows.index[-1]] = lineal.ols("y ~ x + z", rows, missing="drop")
+    close(actual.coef[list(expected)], [fit.coef for fit in expected.values()])
+    close(actual.se[list(expected)], [fit.se for fit in expected.values()])
+
+
+def test_a_row_with_no_key_is_in_no_window():
+    table = {"y": [1, 2, 99, 4.0], "x": [1, 2, 3, 4], "g": ["a", "a", None, "a"]}
+    with pytest.raises(lineal.DataError, match="'g' has a missing value at row 2"):
+        lineal.ols_rolling("y ~ .", table, 2, by="g")
+    fits = lineal.ols_rolling("y ~ .", table, 2, by="g", missing="drop")
+    close(fits.coef[:, 1], [None, 1, None, 1])

@@ -135,7 +135,7 @@ class ModelData(NamedTuple):
             roles[role] = (*roles[role], column) if role in ("keys", "clusters") else column
             is_column = isinstance(given, str)
             name = str(given) if is_column else role
-            if role == "clusters" and not is_column and len(roles[role]) > 1:
+            if role in ("keys", "clusters") and not is_column and len(roles[role]) > 1:
                 name += f" {len(roles[role])}"
             if self.has_response or name not in inputs:  # a new row with no weight can be predicted
                 inputs[name] = Input(column, self.has_response, is_column)

@@ -65,7 +65,7 @@ class Roles(NamedTuple):
     counts: str | Array | None = None
     clusters: tuple[str | Labels, ...] = ()  # one for each way
     folds: str | Labels | FoldRule | None = None
-    keys: tuple[str, ...] = ()  # of the groups that are fitted apart
+    keys: tuple[str | Labels, ...] = ()  # of the groups that are fitted apart
     indexes: tuple[tuple[str, pd.Index], ...] = ()  # the row labels that pandas values came with
 
     def with_given(self, **given: Side | Dealing) -> Roles:
@@ -80,13 +80,21 @@ class Roles(NamedTuple):
 
     def with_clusters(self, given: Clusters, source: Source) -> Roles:
         """From what a user passed for one way or several."""
-        roles, ways = self, _ways(given, source)
+        ways = _ways(given, source)
         if not 1 <= len(ways) <= MAX_WAYS:
             raise bad_argument("cluster", f"from 1 to {MAX_WAYS} columns", len(ways))
-        for way in ways:
-            value = way if isinstance(way, str) else read_column(way, "clusters", "label")
-            roles = roles._replace(clusters=(*roles.clusters, value))
-            roles = roles.with_labels_of("clusters", way)
+        return self._with_columns("clusters", ways)
+
+    def with_keys(self, given: Clusters, source: Source) -> Roles:
+        """The same for the columns that make groups."""
+        return self._with_columns("keys", _ways(given, source))
+
+    def _with_columns(self, role: str, columns: list[Any]) -> Roles:
+        roles = self
+        for column in columns:
+            value = column if isinstance(column, str) else read_column(column, role, "label")
+            values: Any = (*getattr(roles, role), value)
+            roles = roles._replace(**{role: values}).with_labels_of(role, column)
         return roles
 
     def with_labels_of(self, name: str, values: object) -> Roles:

@@ -12,6 +12,12 @@ from lineal.common import Array
 from lineal.design import DesignBatch
 
 
+def rounded_leverage(leverage: Array) -> Array:
+    """The same array, with exactly 1 for each row that alone determines its fitted value."""
+    leverage[leverage > 1 - 1e-10] = 1
+    return leverage
+
+
 class Bread(NamedTuple):
     """`whitener` takes (1, row - centre) to coordinates in which the bread is the identity."""
 
@@ -45,8 +51,7 @@ class Bread(NamedTuple):
         leverage = _core.squared_norms(batch.rows, self.centre, self.whitener)
         if batch.weights is not None:
             leverage *= batch.used_weights()
-        leverage[leverage > 1 - 1e-10] = 1  # the row alone determines its fitted value
-        return leverage
+        return rounded_leverage(leverage)
 
     def sums(self, rows: _core.Rows, scales: Array) -> Array:
         """The sum of the whitened rows, each times its scale."""

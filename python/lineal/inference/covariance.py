@@ -13,15 +13,19 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Cascade, State, T, ratio
+from lineal.common import Array, Cascade, Number, State, T, ratio
 from lineal.design import DesignBatch, FittedRows, plain_rows
 from lineal.design.within import WithinRows
-from lineal.errors import DataError, Message, check_choice, check_whole, option
+from lineal.errors import DataError, Message, bad_argument, check_whole, option
 from lineal.inference.blind_spots import Way, lone_clusters, lone_rows, span
 from lineal.inference.bread import Bread
 from lineal.inference.clusters import ClusterSums
 
 _VALUES_PER_PIECE = 1 << 19
+_KINDS = "classical", "HC0", "HC1", "HC2", "HC3", "HAC"
+# As statsmodels, sandwich and fixest spell them.
+_OTHER_NAMES = dict.fromkeys(["classical", "nonrobust", "const", "iid"], "classical")
+_OTHER_NAMES["hetero"] = "HC1"
 
 
 class Covariance(NamedTuple):
@@ -72,14 +76,21 @@ def _by_rows(
     return result, blind if bread.unabsorbed is None else span(blind)
 
 
+def inflate(kind: str, scores: Array, leverage: Array) -> Array:
+    """Apply HC2's or HC3's allowance for leverage. Both arrays are overwritten."""
+    if kind in ("HC2", "HC3"):
+        room = np.subtract(1, leverage, out=leverage)
+        room[room == 0] = np.inf  # such a row bears on its own direction alone
+        scores /= room if kind == "HC3" else np.sqrt(room)
+    return scores
+
+
 def _heteroscedastic(kind: str, bread: Bread, scores: FittedRows, df: float) -> Covariance:
     def step(batch: DesignBatch, scales: Array) -> Array:
         if batch.weights is not None or batch.counts is not None:
             scales *= batch.used_weights() * np.sqrt(batch.used_counts())
         if kind in ("HC2", "HC3"):
-            room = np.subtract(1, leverage := bread.leverage(batch), out=leverage)
-            room[room == 0] = np.inf  # such a row bears on its own direction alone
-            scales /= room if kind == "HC3" else np.sqrt(room)
+            inflate(kind, scales, bread.leverage(batch))
         return bread.scatter(batch.rows, scales)
 
     scale = row_correction(kind, scores.totals.counts.n, df).scale
@@ -167,10 +178,14 @@ class _Stretch(NamedTuple):
         return _Stretch(meat, head[:lags], tail[max(len(tail) - lags, 0) :], lags)
 
 
+def usual_lags(n: Number) -> Array:
+    """Newey and West's rule of thumb for so many rows."""
+    return np.floor(4 * (n / 100) ** (2 / 9)).astype(int)
+
+
 def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: float) -> Covariance:
     n = scores.totals.counts.n
-    usual_lags = int(4 * (n / 100) ** (2 / 9))
-    lags = usual_lags if given_lags is None else check_whole("lags", given_lags, 0)
+    lags = int(usual_lags(n)) if given_lags is None else check_whole("lags", given_lags, 0)
     if lags >= n:
         raise DataError(f"lags is {lags:,}, but there are only {n:,} rows")
     size = max(_VALUES_PER_PIECE // (bread.whitener.shape[1] + 1), 4 * lags, 256)
@@ -192,9 +207,19 @@ def _newey_west(given_lags: int | None, bread: Bread, scores: FittedRows, df: fl
     return Covariance(f"Newey-West, {lags} lags", stretch.meat, df, blind)
 
 
+def kind_of(given: str) -> str:
+    """A user's `cov` in lineal's spelling. Letter case is free, and some other names are known."""
+    folded = str(given).casefold()
+    kind = _OTHER_NAMES.get(folded, folded.upper())
+    if kind in _KINDS:
+        return kind
+    if "cluster" in folded or folded.startswith("crv"):
+        raise ValueError(Message("for clustered errors, name their column in ", option("cluster")))
+    raise bad_argument("cov", f"one of {', '.join(map(repr, _KINDS))}", given)
+
+
 def choose_sandwich(kind: str, lags: int | None, is_clustered: bool) -> Sandwich | None:
-    """The covariance that the keywords of `ols` ask for. None is the classical one."""
-    check_choice("cov", kind, ("classical", "HC0", "HC1", "HC2", "HC3", "HAC"))
+    """The covariance of this `kind_of` and the other keywords of `ols`. None is classical."""
     if lags is not None and kind != "HAC":
         raise ValueError(Message(option("lags"), " applies only to ", option("cov", '"HAC"')))
     if is_clustered and kind not in ("classical", "HC0", "HC1"):

@@ -18,6 +18,11 @@ _MAX_BLIND_SHARE = 0.1  # of a variance. Any less leaves a standard error within
 _ROUNDING = 1e-14  # of the classical variance
 
 
+def is_unmeasured(variances: Array, classical: Array, blind: Array, whole: Array) -> Array:
+    """Whether robust variances are only rounding, or `blind` is too large a part of the `whole`."""
+    return (variances < _ROUNDING * classical) | (blind > _MAX_BLIND_SHARE * whole)
+
+
 class Estimate:
     """Immutable. With no `covariance`, it has the classical one.
 
@@ -157,8 +162,8 @@ class Estimate:
 
         The lengths are the combinations' in whitened coordinates: in all, and where it is blind.
         """
-        is_rounding = variances < _ROUNDING * (self.solution.sigma() * lengths) ** 2
-        return is_rounding | (blind_lengths**2 > _MAX_BLIND_SHARE * lengths**2)
+        classical = (self.solution.sigma() * lengths) ** 2
+        return is_unmeasured(variances, classical, blind_lengths**2, lengths**2)
 
     @lazy
     def errors(self) -> Array:

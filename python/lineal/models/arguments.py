@@ -75,6 +75,17 @@ def model_data(
     return data._replace(source=source, formula=formula, roles=roles, threads=num_threads)
 
 
+def without_keys(data: ModelData) -> ModelData:
+    """A key is constant within its groups, so `.` must not bring it in."""
+    names = {key for key in data.roles.keys if isinstance(key, str)}
+    if not names or data.source.is_matrix:
+        return data
+    terms = [term for term in data.formula.terms if len(term) > 1 or term[0].name not in names]
+    if not terms and not data.formula.intercept:
+        raise FormulaError("the formula has no terms")
+    return data._replace(formula=replace(data.formula, listed=terms))
+
+
 def check_parts(formula: Formula, takes_effects: bool, takes_instruments: bool) -> None:
     """Refuse the parts after a bar that a model has no use for."""
     if formula.instrumented and not takes_instruments:

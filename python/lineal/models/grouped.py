@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,15 @@ from lineal import _core
 from lineal.common import Array, Side, Table, ratio
 from lineal.design import DesignBatch
 from lineal.design.missing import missing_value
-from lineal.errors import DataError, FormulaError
+from lineal.errors import DataError
 from lineal.factors import LabelledFactor
 from lineal.inference import t_p
-from lineal.models.arguments import check_settings, model_data
+from lineal.inference.covariance import choose_sandwich, kind_of
+from lineal.inference.group_errors import GroupFits, group_errors
+from lineal.models.arguments import check_settings, model_data, without_keys
 from lineal.models.statuses import all_levels, shared_dummies, statuses
 from lineal.sources import Data, make_table
+from lineal.sources.checksums import changed_rows
 from lineal.text import quote, quote_all
 
 _RESULTS = ("term", "coef", "se", "p", "n", "r2", "status")
@@ -42,6 +45,14 @@ def _groups_of(batch: DesignBatch, by: list[str], may_drop: bool) -> tuple[Array
         pairs = (divmod(cell, len(values)) for cell in present.tolist())
         combined = [(*combined[earlier], values[own]) for earlier, own in pairs]
     return codes, combined if others else keys
+
+
+def _used_groups(by: list[str], number_of: dict[Hashable, int], batch: DesignBatch) -> Array:
+    """The group of each used row, in a later pass."""
+    codes, keys = _groups_of(batch, by, may_drop=True)
+    if not all(key in number_of for key in keys):
+        raise changed_rows("they have other groups")
+    return np.array([number_of[key] for key in keys], np.int32)[batch.used(codes)]
 
 
 def _typed(keys: Sequence[Any], from_text_file: bool) -> Array:
@@ -75,6 +86,8 @@ def ols_by(
     data: Data,
     by: str | Sequence[str],
     *,
+    cov: str = "classical",
+    lags: int | None = None,
     weights: Side = None,
     counts: Side = None,
     missing: str = "raise",
@@ -91,6 +104,8 @@ def ols_by(
         The rows.
     by : str or list of str
         The columns whose values make the groups.
+    cov, lags
+        As in `ols`, for each group on its own.
     weights, counts, missing, threads, progress
         As in `ols`. Unless `missing="drop"`, a group with a missing value is not fitted.
 
@@ -114,12 +129,9 @@ def ols_by(
         raise DataError(f"the key {quote(min(clashes))} has the name of a result column; rename it")
     may_drop, _ = check_settings(missing, threads)
     rows = model_data(formula, data, True, 1, weights, counts, "drop", threads, progress)
-    # A key is constant within its groups, so `.` must not bring it in.
-    terms = [term for term in rows.formula.terms if len(term) > 1 or term[0].name not in names]
-    if not terms and not rows.formula.intercept:
-        raise FormulaError("the formula has no terms")
-    roles = rows.roles._replace(keys=tuple(names))
-    rows = rows._replace(formula=replace(rows.formula, listed=terms), roles=roles)
+    rows = without_keys(rows._replace(roles=rows.roles._replace(keys=tuple(names))))
+    if is_robust := choose_sandwich(cov := kind_of(cov), lags, False) is not None:
+        rows.source.require_repeatable("a robust covariance")
 
     def step(batch: DesignBatch) -> tuple[LabelledFactor, set[Hashable]]:
         codes, keys = _groups_of(batch, names, may_drop)
@@ -136,6 +148,11 @@ def ols_by(
     coef, se, r2, n, df = _core.solve_groups(
         factor.factors, numbers, intercept, dummies, rows.threads
     )
+    if is_robust:
+        planes = _core.describe_groups(factor.factors, numbers, intercept, rows.threads)
+        groups_of = functools.partial(_used_groups, names, dict(zip(keys, itertools.count())))
+        again = rows._replace(design=design, needs_order=cov == "HAC")
+        se = group_errors(cov, lags, GroupFits(planes, se, n, df), again, groups_of)
     has_gap = np.array([key in with_gaps for key in keys]) if with_gaps else np.zeros(len(n), bool)
     status = statuses(design, coef, n, df, functools.partial(_absent_levels, factor))
     has_no_slope = (n - df == intercept) & (design.width > 0)

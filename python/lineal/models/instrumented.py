@@ -15,7 +15,7 @@ from lineal.errors import FormulaError
 from lineal.factors import read_factor
 from lineal.formula import Formula, Key, Variable
 from lineal.inference import Estimate
-from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
+from lineal.inference.covariance import Sandwich, choose_sandwich, kind_of, refuse_leverage
 from lineal.inference.instruments import TwoStages, on_joint_rows
 from lineal.models.arguments import Responses, model_data
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
@@ -68,6 +68,7 @@ def iv(
     """
     if not isinstance(formula, str | Formula):
         raise TypeError(_USAGE)
+    cov = kind_of(cov)
     sandwich = choose_sandwich(cov, lags, cluster is not None)
     refuse_leverage(cov, "instruments")
     shared = formula, data, True, 1, weights, counts, missing, threads, progress

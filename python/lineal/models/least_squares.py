@@ -15,7 +15,7 @@ from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, MAX_DENSE_LEVELS, matrix_formula, term_name
 from lineal.inference import Estimate
 from lineal.inference.bread import Bread
-from lineal.inference.covariance import Sandwich, choose_sandwich, refuse_leverage
+from lineal.inference.covariance import Sandwich, choose_sandwich, kind_of, refuse_leverage
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
@@ -93,6 +93,7 @@ def ols(
     array([0.8645, 0.0075])
     """
     model, is_classical = None, cov == "classical" and lags is cluster is None
+    cov = cov if is_classical else kind_of(cov)
     sandwich = None if is_classical else choose_sandwich(cov, lags, cluster is not None)
     if method == "auto" and weights is counts is cluster is None and missing == "raise":
         model = fit_arrays(X, y, intercept, degree, threads)

@@ -1,117 +1,25 @@
-"""Rolling fits, and many responses on one design."""
+"""Many responses on one design."""
 
 from __future__ import annotations
-
-import functools
-from typing import NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Matrix, Side
-from lineal.design import DenseMatrix, Design, DesignBatch, ModelData
+from lineal.design import DenseMatrix, Design, ModelData
 from lineal.design.arguments import open_model
-from lineal.errors import DataError, check_whole
+from lineal.errors import DataError
 from lineal.factors import hold_rows, read_factor
 from lineal.inference import Estimate
-from lineal.models.arguments import Predictors, Responses, model_data
+from lineal.models.arguments import model_data
 from lineal.models.least_squares import fit_factor
-from lineal.models.statuses import shared_dummies, statuses
+from lineal.models.rolling import RollingFits as RollingFits  # pickles of 0.1.0 name it here
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import LeastSquaresModel
 from lineal.results.with_errors import warn_aliased
 from lineal.sources import TableSource, as_matrix, common_index, is_sparse, is_table
 from lineal.sources.checksums import Witness, sample_of
 from lineal.text import quote
-
-
-class RollingFits(NamedTuple):
-    """The result of `lineal.ols_rolling`. Row i is the fit of the window that ends at row i.
-
-    Attributes
-    ----------
-    names : list of str
-        Those of the coefficients.
-    coef, se : ndarray
-        Windows by coefficients. They are NaN until the first window is full.
-    r2, n : ndarray
-        Each window's R-squared, and the number of rows that it used.
-    status : ndarray of str
-        "ok", or why some of a window's coefficients are NaN.
-
-    Examples
-    --------
-    >>> lineal.ols_rolling([1, 2, 3, 4], [1, 2, 4, 8], window=2).n
-    array([0, 2, 2, 2])
-    """
-
-    names: list[str]
-    coef: Array
-    se: Array
-    r2: Array
-    n: Array
-    status: Array | None = None  # only one that release 0.1.0 pickled has none
-
-
-def _absent_levels(
-    design: Design, batches: list[DesignBatch], length: int, windows: Array
-) -> Array:
-    """For some windows, which of the design's levels have no rows there."""
-    starts, flags = windows - length + 1 if length else 0 * windows, []
-    variables = {variable.name: variable for variable in design.formula.predictors}
-    for name, levels in design.levels.items():
-        parts = [design.used_level_codes(batch, variables[name]) for batch in batches]
-        codes = np.concatenate([batch.spread(own, -1) for batch, own in zip(batches, parts)])
-        for code in range(len(levels)):
-            rows = np.flatnonzero(codes == code)
-            flags.append(rows.searchsorted(starts) == rows.searchsorted(windows, "right"))
-    return np.column_stack(flags)
-
-
-def ols_rolling(
-    X: Predictors,
-    y: Responses,
-    window: int | None = None,
-    *,
-    intercept: bool = True,
-    degree: int = 1,
-    weights: Side = None,
-    counts: Side = None,
-    missing: str = "raise",
-    threads: int | None = None,
-    progress: bool | None = None,
-) -> RollingFits:
-    """Fit every window of consecutive rows. Categories are coded once for all the windows.
-
-    Parameters
-    ----------
-    X, y, intercept, degree, weights, counts, missing, threads, progress
-        As in `ols`, but for an accumulator.
-    window : int, optional
-        The rows in a window, where a dropped row still takes up its place. By default, every
-        leading part of the rows is fitted.
-
-    Returns
-    -------
-    RollingFits
-
-    Examples
-    --------
-    >>> lineal.ols_rolling([1, 2, 3, 4], [1, 2, 4, 8], window=2).coef[:, 1]
-    array([nan,  1.,  2.,  4.])
-    """
-    length = 0 if window is None else check_whole("window", window, 1)
-    data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
-    factor, batches = hold_rows(data)
-    rows = DenseMatrix.of(factor.design, batches, keeps_unused=True).rows
-    length = min(length, len(rows) + 1)
-    design, dummies = factor.design, shared_dummies(factor)
-    coef, se, r2, n, df = _core.solve_windows(rows, length, data.formula.intercept, dummies)
-    status = statuses(
-        design, coef, n, df, functools.partial(_absent_levels, design, batches, length)
-    )
-    status[: max(length - 1, 0)] = "the first window is not yet full"
-    return RollingFits(design.names, coef, se, r2, n.astype(np.int64), status)
 
 
 class Fits(tuple[LeastSquaresFit, ...]):
