@@ -91,6 +91,7 @@ py::str ascii_text(std::string_view bytes);
 std::optional<double> read_row(py::handle row, Index size, double* out);
 
 void register_rows(py::module_& module);
+void register_splines(py::module_& module);
 void register_factor(py::module_& module);
 void register_least_squares(py::module_& module);
 void register_passes(py::module_& module);

@@ -69,6 +69,7 @@ PYBIND11_MODULE(LINEAL_MODULE, module) {
     py::reinterpret_borrow<py::dict>(PyThreadState_GetDict())[kStopTest] = test;
   });
   register_rows(module);
+  register_splines(module);
   register_factor(module);
   register_least_squares(module);
   register_passes(module);

@@ -4,6 +4,7 @@
 #include "bindings/bindings.h"
 #include "rows/column_reader.h"
 #include "rows/level_table.h"
+#include "rows/spline.h"
 
 namespace lineal::bindings {
 namespace {
@@ -186,6 +187,12 @@ void register_rows(py::module_& module) {
       .def("with_terms", with_terms)
       .def("weights", [](const BoundRows& rows) { return read_or_ones(rows.weights, rows.span); })
       .def("counts", [](const BoundRows& rows) { return read_or_ones(rows.counts, rows.span); });
+  bound.def("with_spline", [](BoundRows rows, int column, const py::object& basis) {
+    require(column >= 0 && column < int(rows.columns.size()), "no such column");
+    rows.owners.push_back(basis);
+    rows.splines.push_back({column, &basis.cast<const SplineBasis&>()});
+    return rows;
+  });
   bound.def("with_epsilons", [](BoundRows rows, const Vector& epsilons) {
     require(epsilons.size() == rows.width, "expected one epsilon per column");
     rows.epsilons = epsilons;

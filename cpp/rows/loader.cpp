@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "rows/level_table.h"
+#include "rows/spline.h"
 
 namespace lineal {
 
@@ -26,7 +27,13 @@ Tile& Loader::prepare(Tile& tile, Index width) {
 }
 
 void Loader::read_raw() {
-  reader_.read(piece_, nullptr, prepare(raw_, Index(rows_.columns.size())), 0);
+  Index first = Index(rows_.columns.size()), width = first;
+  for (const Spline& spline : rows_.splines) width += spline.basis->width();
+  reader_.read(piece_, nullptr, prepare(raw_, width), 0);
+  for (const auto& [column, basis] : rows_.splines) {
+    basis->evaluate(raw_, column, first);
+    first += basis->width();
+  }
 }
 
 void Loader::multiply_factors(const Term& term, double shift, double* out) {

@@ -50,6 +50,13 @@ struct Term {
 };
 
 class LevelTable;
+class SplineBasis;
+
+// The columns that a basis makes of one stored column. Terms number them after the stored ones.
+struct Spline {
+  int column;
+  const SplineBasis* basis;
+};
 
 // An absorbed effect: each source row's level, and what that level takes from each design column.
 struct Effect {
@@ -68,9 +75,10 @@ struct Rows {
   Index source_count = 0;
   Span span;
   std::vector<Column> columns;
-  std::vector<Term> terms;  // empty when the columns themselves are the design
-  Index width = 0;          // design columns; a response, if there is one, is the last
-  Vector epsilons;          // per design column; empty to take them from the dtypes
+  std::vector<Spline> splines;  // only with terms
+  std::vector<Term> terms;      // empty when the columns themselves are the design
+  Index width = 0;              // design columns; a response, if there is one, is the last
+  Vector epsilons;              // per design column; empty to take them from the dtypes
   Column weights;
   Column counts;
   const int32_t* levels = nullptr;  // codes of a category that the factor absorbs
