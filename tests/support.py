@@ -10,6 +10,7 @@ import pandas as pd
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
 AUTO = ROOT / "examples" / "auto.csv"
+ANSWERS = json.loads((REFERENCE / "answers.json").read_text())
 
 
 def dataset(name):

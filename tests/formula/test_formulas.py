@@ -144,7 +144,7 @@ def test_constants_are_learned_before_rows_are_dropped():
         ("y ~ z^2", r"I\(z\*\*2\)"),
         ("center(print(1)) ~ x", "'print' is not one of"),
         ("y ~ I(__import__('os').system('true'))", "out of place"),
-        ("y ~ I([x for x in z])", "cannot read"),
+        ("y ~ I([x for x in z])", "an operator is missing"),
         ("y ~ I(x.real.imag())", "not one of"),
         ("y ~ unit price", "backticks"),
         ("y ~ 2 * x", "out of place"),

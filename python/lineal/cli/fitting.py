@@ -12,8 +12,7 @@ from typing import Any
 import lineal
 from lineal.cli.output import print_fit
 from lineal.errors import option
-from lineal.formula.functions.base import FUNCTIONS
-from lineal.formula.terms import outline
+from lineal.formula.terms import learns, outline
 from lineal.sources import Source
 from lineal.sources.output import refuse_overwriting
 
@@ -75,8 +74,7 @@ def run_fit(
     if report:  # a missing extra is reported before the work, not after
         importlib.import_module("lineal.report")
     wants_checks, function = own.pop("check", False), getattr(lineal, model)
-    learns = any(f"{name}(" in formula for name, kind in FUNCTIONS.items() if kind.learns)
-    rereads = [wants_checks, cv, test_size, report, learns, model == "sgd"]
+    rereads = [wants_checks, cv, test_size, report, learns(formula), model == "sgd"]
     rereads += ["cov" in own, "cluster" in own, num_effects > 1]
     with _rereadable(file, any(rereads)) as path:
         data = lineal.csv(path, **csv)

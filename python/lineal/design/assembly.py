@@ -3,15 +3,17 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array
 from lineal.design.batch import DesignBatch
-from lineal.formula import Product, Term
+from lineal.formula import BasisColumn, Product, Term
 from lineal.sources import Labels
+
+_Entry = tuple[Product, int | Array, Array | None]  # a product, where it goes, and by which cells
 
 
 class Placement(NamedTuple):
@@ -44,39 +46,55 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
     if placements is None:
         assert batch.matrix is not None
         return _used_rows(batch, [batch.matrix, *batch.response])
-    entries: list[tuple[Product, int | Array, Array | None]] = []
+    entries: list[_Entry] = []
+    splines: dict[int, list[Any]] = {}
     for term, positions, cells in placements:
         numeric = [value for value in map(batch.value, term) if not isinstance(value, Labels)]
+        splines |= {id(own): own for own in numeric if isinstance(own[0][0], BasisColumn)}
         for choice, places in zip(itertools.product(*numeric), positions):
             entries.append((sum(choice, ()), int(places[0]) if cells is None else places, cells))
     if batch.response:
         entries.append((batch.response, width, None))
         width += 1
 
-    arrays = {id(array): array for product, _, _ in entries for array in product}
-    number_of = {identity: number for number, identity in enumerate(arrays)}
-    terms = [([number_of[id(a)] for a in product], *place) for product, *place in entries]
+    arrays = {id(own): own for part, _, _ in entries for own in part if isinstance(own, np.ndarray)}
+    formed = [column for spline in splines.values() for (column,) in spline]
+    arrays |= {id(column.x): column.x for column in formed}
+    # The core numbers the columns of splines after the stored ones.
+    number_of = dict(zip([*arrays, *map(id, formed)], itertools.count()))
+    terms = [([number_of[id(own)] for own in product], *place) for product, *place in entries]
     rows = _used_rows(batch, list(arrays.values()))
+    for column in formed:
+        if column.number == 0:
+            rows = rows.with_spline(number_of[id(column.x)], column.basis)
     has_cells = any(cells is not None for _, _, cells in terms)
-    if not has_cells and terms == [([j], j, None) for j in range(len(terms))]:
+    if not has_cells and not formed and terms == [([j], j, None) for j in range(len(terms))]:
         return rows  # the arrays themselves are the design, which the core reads fastest
     rows = rows.with_terms(terms, width)
     if all(array.dtype.kind != "f" or array.itemsize >= 8 for array in arrays.values()):
         return rows
-    # A column's storage precision counts in the rank rule only where it stands alone. Terms that
-    # are computed from it are exact functions of the stored values.
-    uses = Counter(array.ctypes.data for product, _, _ in entries for array in product)
+    return rows.with_epsilons(_epsilons(entries, width))
+
+
+def _epsilons(entries: list[_Entry], width: int) -> Array:
+    """A column's storage precision counts in the rank rule only where it stands alone.
+
+    Terms that are computed from it are exact functions of the stored values.
+    """
+    factors = (factor for product, _, _ in entries for factor in product)
+    uses = Counter(own.ctypes.data for own in factors if isinstance(own, np.ndarray))
     epsilons = np.zeros(width)
     for product, position, cells in entries:
-        if len(product) == 1 and cells is None and product[0].dtype.kind == "f":
-            is_alone = uses[product[0].ctypes.data] == 1
-            epsilons[position] = np.finfo(product[0].dtype).eps * is_alone
-    return rows.with_epsilons(epsilons)
+        if len(product) == 1 and cells is None and isinstance(array := product[0], np.ndarray):
+            if array.dtype.kind == "f" and uses[array.ctypes.data] == 1:
+                epsilons[position] = np.finfo(array.dtype).eps
+    return epsilons
 
 
 def assemble_plain(batch: DesignBatch) -> _core.Rows:
     """The same where each term, and the response, is one array of numbers."""
-    arrays = [value[0][0] for value in batch.values.values() if not isinstance(value, Labels)]
+    values: Any = batch.values.values()
+    arrays = [value[0][0] for value in values]
     return _used_rows(batch, [*arrays, *batch.response])
 
 

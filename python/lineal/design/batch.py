@@ -1,7 +1,7 @@
 """One batch as a formula sees it: its variables' values, and which of its rows are used."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,6 +15,12 @@ from lineal.sources import Batch, Labels, Request
 from lineal.text import quote_all
 
 PerRow = TypeVar("PerRow")
+
+
+def multiplied(factors: Sequence[Array]) -> Array:
+    """A product in float64. A single such factor is not copied."""
+    values = [factor.astype(float, copy=False) for factor in factors]
+    return values[0] if len(values) == 1 else np.prod(values, axis=0)
 
 
 class RowCounts(NamedTuple):
@@ -51,7 +57,7 @@ class DesignBatch(NamedTuple):
     formula: Formula
     matrix: Array | None  # all the predictors, where they are just the columns of one matrix
     values: Mapping[Variable, list[Product] | Labels]  # of the predictors, where they are not
-    response: Product  # empty for rows to predict
+    response: tuple[Array, ...]  # a product, less any offsets. It is empty for rows to predict
     inputs: Mapping[str, Input]
     threads: int
     weights: Array | None = None
@@ -61,7 +67,9 @@ class DesignBatch(NamedTuple):
     keys: tuple[Labels, ...] = ()
     effects: tuple[Labels, ...] = ()  # one for each absorbed term
     effect_codes: tuple[Array, ...] = ()  # their places among a fit's levels
-    offsets: Array | None = None  # what the absorbed effects add to each prediction
+    effect_values: Array | None = None  # what the absorbed effects add to each prediction
+    offsets: Mapping[Variable, Array] = {}  # what the formula's offsets add
+    observed: tuple[Array, ...] = ()  # the response before those were taken from it
     kept: Array | None = None  # the rows used, or None for all
     gaps: Mapping[str, Array] | None = None  # the dropped rows by input, once they were looked for
     rows: _core.Rows = _core.Rows([], 0, None, None, 0)  # the used rows, once a design encodes them
@@ -71,6 +79,16 @@ class DesignBatch(NamedTuple):
         if self.matrix is None:
             return self.values[variable]
         return [(self.raw.columns[Request(variable.name, "number")],)]
+
+    def with_offsets(self, offsets: Mapping[Variable, Array]) -> "DesignBatch":
+        """With the formula's offsets taken from the response."""
+        with np.errstate(all="ignore"):
+            rest = self.response and (multiplied(self.response) - sum(offsets.values()),)
+        return self._replace(offsets=offsets, observed=self.response, response=rest)
+
+    def used_offset(self) -> Number:
+        """The sum of the offsets in the used rows, or 0."""
+        return sum(map(self.used, self.offsets.values()))
 
     def used(self, values: PerRow) -> PerRow:
         """The entries of the used rows."""
@@ -101,9 +119,8 @@ class DesignBatch(NamedTuple):
         return self.used_weights() * self.used_counts()
 
     def used_response(self) -> Array:
-        """In float64."""
-        values = [self.used(factor).astype(float, copy=False) for factor in self.response]
-        return values[0] if len(values) == 1 else np.prod(values, axis=0)
+        """As it was observed, in float64."""
+        return multiplied([self.used(factor) for factor in self.observed or self.response])
 
     def is_dropped(self) -> Array:
         """For each raw row, whether it has a missing value."""

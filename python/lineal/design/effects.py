@@ -12,7 +12,7 @@ from lineal.design.batch import DesignBatch
 from lineal.design.design import Design
 from lineal.design.indexes import LevelIndex, PairIndex
 from lineal.design.levels import Levels, is_number
-from lineal.design.one_row import Row, label_in
+from lineal.design.one_row import Row, level_in
 from lineal.errors import DataError, option
 from lineal.formula import Formula, Term, term_name
 from lineal.sources import Labels
@@ -37,9 +37,9 @@ def combined(parts: list[Labels]) -> Labels:
     return labels
 
 
-def effect_label(row: Row, term: Term) -> str:
+def effect_label(row: Row, term: Term, formula: Formula) -> str:
     """The same for one row. It raises LookupError unless that is plain."""
-    return JOINT.join([label_in(row, variable) for variable in term])
+    return JOINT.join([level_in(row, variable, formula) for variable in term])
 
 
 def shown(label: str) -> str:
@@ -64,8 +64,7 @@ class EffectLevels:
         found: dict[str, dict[str, None]] = {}
         for term, labels in zip(self.formula.absorbed_categories, self.labels):
             for variable, own in zip(term, _parts(labels, term)):
-                name, role = variable.requests(True)[0]
-                if role == "label":
+                if (name := variable.label_column) is not None:
                     found.setdefault(name, {}).update(dict.fromkeys(own))
         return {name: list(labels) for name, labels in found.items()}
 
@@ -112,8 +111,8 @@ class FittedEffects(EffectLevels):
             if not skips_unseen and batch.used(is_apart).any():
                 raise self._apart(batch, (j, k), int(batch.used(is_apart).argmax()))
             batch = batch.without(is_apart)
-        offsets = sum(values[own] for values, own in zip(self.values, codes))
-        return design.encode(batch._replace(offsets=np.asarray(offsets)), skips_unseen)
+        sums = sum(values[own] for values, own in zip(self.values, codes))
+        return design.encode(batch._replace(effect_values=np.asarray(sums)), skips_unseen)
 
     def _apart(self, batch: DesignBatch, pair: tuple[int, int], row: int) -> DataError:
         levels = [
@@ -134,7 +133,8 @@ class FittedEffects(EffectLevels):
     def codes_in(self, row: Row) -> list[int]:
         """One row's place in each effect. It raises LookupError unless that is plainly good."""
         terms = self.formula.absorbed_categories
-        codes = [code_of[effect_label(row, term)] for code_of, term in zip(self._code_of, terms)]
+        labels = [effect_label(row, term, self.formula) for term in terms]
+        codes = list(map(dict.__getitem__, self._code_of, labels))
         for (j, k), (first_sets, second_sets) in self.sets.items():
             if first_sets[codes[j]] != second_sets[codes[k]]:
                 raise LookupError

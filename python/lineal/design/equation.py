@@ -24,6 +24,7 @@ def write_equation(design: Design, intercept: float, slopes: Array, digits: int)
                 column *= expanded[variable][part]
         total += column
     right = [total.written(digits)] if total or not formula.absorbed else []
+    right += [offset.expression.written(constants) for offset in formula.offsets]
     right += [f"effect[{term_name(term)}]" for term in formula.absorbed]
     return printable(f"{formula.response.expression.written(constants)} = {' + '.join(right)}")
 

@@ -10,8 +10,8 @@ from lineal.common import Array
 from lineal.design.assembly import plain_rows
 from lineal.design.batch import DesignBatch, Input
 from lineal.errors import DataError, Hint, check_choice, option
-from lineal.formula import Product, Variable, term_name
-from lineal.sources import Labels, Request
+from lineal.formula import BasisColumn, Product, Variable, term_name
+from lineal.sources import Labels
 from lineal.text import quote
 
 
@@ -71,12 +71,15 @@ def without_gaps(batch: DesignBatch, may_drop: bool) -> DesignBatch:
         raise missing_value(_called(name, batch.inputs), batch.raw.locate(int(gaps[name][0])))
     if gaps:
         batch = batch.without(batch.is_dropped())
-    for variable, value in [(batch.formula.response, [batch.response]), *batch.values.items()]:
+    response: list[Product] = [batch.observed or batch.response]
+    for variable, value in [(batch.formula.response, response), *batch.values.items()]:
         if not variable.is_column:
             _check_transform(batch, variable, value)
+    for variable, offset in batch.offsets.items():
+        _check_transform(batch, variable, [(offset,)])
     for term, labels in zip(batch.formula.absorbed, batch.effects):
         if labels.has_gaps() and (is_bad := batch.spread(batch.used(labels.codes) < 0)).any():
-            _refuse(batch, f"{quote(term_name(term))} is not a number", is_bad)
+            _refuse(batch, f"{quote(term_name(term))} has no value", is_bad)
     return batch
 
 
@@ -109,14 +112,17 @@ def _check_transform(batch: DesignBatch, variable: Variable, value: list[Product
     if isinstance(value, Labels):
         checks = [value.codes >= 0]
     else:
-        factors = {id(factor): factor for product in value for factor in product}
-        checks = [np.isfinite(factor) for factor in factors.values()]
+        arrays = [own.x if isinstance(own, BasisColumn) else own for part in value for own in part]
+        checks = [np.isfinite(array) for array in {id(own): own for own in arrays}.values()]
     for is_fine in checks:
         if not is_fine.all() and (is_bad := batch.spread(~batch.used(is_fine))).any():
-            name = variable.inputs[0]
-            given = batch.raw.columns[Request(name, "number")][is_bad.argmax()]
-            detail = f", where column {quote(name)} is {given:g}"
-            _refuse(batch, f"{quote(variable.name)} is not a finite number", is_bad, detail)
+            details = [
+                f", where column {quote(own.name)} is {batch.raw.columns[own][is_bad.argmax()]:g}"
+                for own in variable.requests(False)
+                if own.role == "number"
+            ]
+            problem = f"{quote(variable.name)} {variable.expression.failure}"
+            _refuse(batch, problem, is_bad, *details[:1])
 
 
 def refuse_overflow(batch: DesignBatch) -> NoReturn:

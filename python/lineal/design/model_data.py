@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineal.common import T
-from lineal.design.batch import DesignBatch, Input
+from lineal.common import Array, T
+from lineal.design.batch import DesignBatch, Input, multiplied
 from lineal.design.dependence import Dependence
 from lineal.design.design import Design
 from lineal.design.effects import EffectLevels, combined
@@ -53,7 +53,7 @@ class ModelData(NamedTuple):
             if source.is_distributed and not isinstance(given, str):
                 raise DataError(f"with Dask, {role} must be the name of a column")
         if formula.learners:
-            formula = learn(formula, source, self.roles.counts, self.progress)
+            formula = learn(formula, source, self.roles.counts, self.progress, self.threads)
         threads = self.threads or int(source.is_distributed)  # Dask runs one task per core
         return self._replace(formula=formula, threads=threads, witness=Witness())
 
@@ -78,6 +78,7 @@ class ModelData(NamedTuple):
             return []  # it has every column at hand
         wanted = [request for v in self.formula.predictors for request in self._requests_of(v)]
         wanted += [own for term in self._absorbed() for v in term for own in v.requests(True)]
+        wanted += [own for offset in self.formula.offsets for own in offset.requests(False)]
         if self.has_response:
             wanted += self.formula.response.requests(False)
         for _, given, form in self.roles.sides():
@@ -90,9 +91,8 @@ class ModelData(NamedTuple):
         if self.has_new_rows and self.design is not None and not self.source.in_memory:
             levels |= self.effects.column_levels if self.effects else {}
             for variable in self.design.formula.predictors:
-                name, role = variable.requests(True)[0]
-                if role == "label" and variable.name in self.design.levels:
-                    levels[name] = self.design.levels[variable.name]
+                if variable.name in self.design.levels and variable.label_column is not None:
+                    levels[variable.label_column] = self.design.levels[variable.name]
         return Reading(self.threads, levels, is_per_row=self.has_new_rows and not self.has_response)
 
     def read(self, raw: Batch) -> DesignBatch:
@@ -105,15 +105,15 @@ class ModelData(NamedTuple):
                 column = raw.columns[requests[0]]
                 inputs[requests[0].name] = Input(column)
                 return column if isinstance(column, Labels) else [(column,)]
-            columns = {request.name: raw.columns[request] for request in requests}
             required = variable.expression.required_inputs()
-            for name, values in columns.items():
-                if name in required or name not in inputs:
-                    inputs[name] = Input(values, name in required)
-            return variable.expression.columns(Scope(columns.__getitem__, formula.constants))
+            for request in requests:
+                if request.name in required or request.name not in inputs:
+                    inputs[request.name] = Input(raw.columns[request], request.name in required)
+            return variable.expression.columns(Scope.of(raw, formula.constants))
 
         matrix = raw.matrix if formula.is_whole_matrix else None
-        response: Product = ()
+        response: tuple[Array, ...] = ()
+        offsets: dict[Variable, Array] = {}
         values: dict[Variable, list[Product] | Labels] = {}
         effects = []
         if matrix is None:
@@ -121,6 +121,8 @@ class ModelData(NamedTuple):
                 if self.has_response:
                     response = evaluate(formula.response, formula.response.requests(False))[0]
                 values = {v: evaluate(v, self._requests_of(v)) for v in formula.predictors}
+                for offset in formula.offsets:
+                    offsets[offset] = multiplied(evaluate(offset, offset.requests(False))[0])
                 for term in self._absorbed():
                     effects.append(combined([evaluate(v, v.requests(True)) for v in term]))
             if formula.released_levels:
@@ -145,7 +147,7 @@ class ModelData(NamedTuple):
             roles["folds"] = self.roles.folds.of(raw)
 
         batch = DesignBatch(raw, formula, matrix, values, response, inputs, self.threads, **roles)
-        batch = without_zero_weights(batch)
+        batch = without_zero_weights(batch.with_offsets(offsets) if offsets else batch)
         # A bad number in a matrix shows in any result, so the search for one can wait until then.
         labels = [own.values for own in inputs.values() if isinstance(own.values, Labels)]
         if matrix is None or self.drops_missing or any(map(Labels.has_gaps, labels)):

@@ -3,13 +3,14 @@
 import itertools
 import math
 import operator
-from collections.abc import Collection, Mapping
-from typing import Any, TypeGuard
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeGuard
 
 import numpy as np
 
 from lineal.errors import DataError
 from lineal.formula import Formula, Key, Scope, Variable, key_of
+from lineal.formula.functions.categories import Category
 from lineal.sources.values import as_objects, is_instance, is_missing, label_of, number_of
 from lineal.text import quote_all
 
@@ -52,7 +53,7 @@ class RowEncoder:
 
     def entries(self, row: Row) -> list[tuple[Key, float]]:
         """The row's non-zero design columns."""
-        parts = {variable.name: self.parts(variable, row) for variable in self._formula.predictors}
+        parts = {v.name: list(self.parts(v, row)) for v in self._formula.predictors}
         entries: list[tuple[Key, float]] = []
         for term in self._formula.terms:
             if len(term) == 1:
@@ -65,29 +66,56 @@ class RowEncoder:
                 entries.append((key_of(term, labels), math.prod(values)))
         return entries
 
-    def parts(self, variable: Variable, row: Row) -> list[tuple[str | int, float]]:
+    def parts(self, variable: Variable, row: Row) -> Iterable[tuple[str | int, float]]:
         """A variable's level and 1, or each of its columns' number and value."""
         if variable.name in self._categories:
-            return [(label_in(row, variable), 1.0)]
-        if variable.is_column:
-            return [(0, _finite(row[variable.name]))]
-        scope = Scope(lambda name: _finite(row[name]), self._formula.constants)
-        with np.errstate(all="ignore"):
-            products: Any = variable.expression.columns(scope)
-            return [(part, _finite(float(math.prod(p)))) for part, p in enumerate(products)]
+            return [(level_in(row, variable, self._formula), 1.0)]
+        if not variable.is_column:
+            return enumerate(_values(variable, row, self._formula))
+        if math.isnan(number := _number(row[variable.name])):
+            raise LookupError
+        return [(0, number)]
+
+    def offset(self, row: Row) -> float:
+        """The sum of the formula's offsets."""
+        return sum([_values(offset, row, self._formula)[0] for offset in self._formula.offsets])
 
 
-def label_in(row: Row, variable: Variable) -> str:
-    """A category's level. It raises LookupError unless that is plain."""
-    value = row[variable.inputs[0]]
-    is_label = type(value) is str or (np.isscalar(value) and not is_missing(value))
-    if not is_label or variable.expression.input_role(True) != "label":
+def _scope(row: Row, formula: Formula) -> Scope:
+    return Scope(lambda name: _number(row[name]), lambda name: _label(row[name]), formula.constants)
+
+
+@np.errstate(all="ignore")
+def _values(variable: Variable, row: Row, formula: Formula) -> list[float]:
+    values = variable.expression.at_row(_scope(row, formula))
+    if not math.isfinite(sum(values)):
         raise LookupError
+    return values
+
+
+def level_in(row: Row, variable: Variable, formula: Formula) -> str:
+    """A category's level. It raises LookupError unless that is plain."""
+    label = None if variable.label_column is None else _label(row[variable.label_column])
+    if label is None and isinstance(variable.expression, Category):
+        with np.errstate(all="ignore"):
+            label = variable.expression.level_at_row(_scope(row, formula))
+    if label is None:
+        raise LookupError
+    return label
+
+
+def _label(value: object) -> str | None:
+    if type(value) is not str:
+        if not (value is None or np.isscalar(value)):
+            raise LookupError
+        if is_missing(value):
+            return None
     return label_of(value)
 
 
-def _finite(value: object) -> float:
-    number = value if type(value) is float else number_of(value)
-    if number is None or not abs(number) < 1e308:
+def _number(value: object) -> float:
+    """NaN for a gap."""
+    number = value if type(value) is float else math.nan if value is None else number_of(value)
+    if number is None or abs(number) >= 1e308:
         raise LookupError
     return number

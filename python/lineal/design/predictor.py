@@ -65,14 +65,16 @@ class LinearPredictor(NamedTuple):
             is_explained = batch.gaps is None and without_gaps(batch, may_drop=True).gaps
             if not is_explained:
                 refuse_overflow(batch)
-        return values if batch.offsets is None else values + batch.used(batch.offsets)
+        if batch.offsets:
+            values += batch.used_offset()
+        return values if batch.effect_values is None else values + batch.used(batch.effect_values)
 
     def residuals(self, batch: DesignBatch) -> Array:
         """For each used row."""
         values, is_finite = self.project_residuals(batch.rows)
         if not is_finite:
             refuse_overflow(batch)
-        return values if batch.offsets is None else values - batch.used(batch.offsets)
+        return values if batch.effect_values is None else values - batch.used(batch.effect_values)
 
     def errors(self, batch: DesignBatch, on_original_scale: bool = False) -> ErrorSums:
         """The sums that score the predictions for the used rows."""

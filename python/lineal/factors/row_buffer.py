@@ -63,9 +63,9 @@ class RowBuffer:
             else:
                 level = number - len(columns.keys)
         for term in formula.absorbed_categories:
-            level = self._level_of[effect_label(named, term)]
+            level = self._level_of[effect_label(named, term, formula)]
         [(_, target)] = self._encoder.parts(formula.response, named)
-        return values, target, level
+        return values, target - self._encoder.offset(named), level
 
     def factor(self) -> LabelledFactor:
         """A copy of the rows so far."""

@@ -52,6 +52,7 @@ class Formula:
     absorbed: Sequence[Term] = ()  # each has an effect for every combination of its values
     instrumented: Sequence[Term] = ()  # these are among the terms
     instruments: Sequence[Term] = ()  # and these are not
+    offsets: Sequence[Variable] = ()  # what is fitted is the response less these
     unnamed: Collection[str] = ()  # the columns that came in through `.` alone
 
     @lazy
@@ -74,7 +75,7 @@ class Formula:
     @lazy
     def inputs(self) -> list[str]:
         """The columns that a prediction needs."""
-        variables = itertools.chain(self.predictors, *self.absorbed)
+        variables = itertools.chain(self.predictors, self.offsets, *self.absorbed)
         return list(dict.fromkeys(name for v in variables for name in v.inputs))
 
     @lazy
@@ -102,7 +103,7 @@ class Formula:
         if self.listed is None:
             return self.matrix_width
         is_plain = all(len(term) == 1 and term[0].is_column for term in self.terms)
-        return len(self.terms) if is_plain and not self.absorbed else None
+        return len(self.terms) if is_plain and not self.absorbed and not self.offsets else None
 
     def count_columns(self, num_levels: Mapping[str, int]) -> int:
         """With so many levels in each category, base levels included."""
@@ -120,7 +121,7 @@ class Formula:
     def learners(self) -> list[Expression]:
         """The calls that need constants from the data, inner ones first."""
         variables = itertools.chain(
-            [self.response], *self.listed or (), *self.absorbed, *self.instruments
+            [self.response], *self.listed or (), self.offsets, *self.absorbed, *self.instruments
         )
         parts = (part for variable in variables for part in variable.expression.walk())
         return list(dict.fromkeys(part for part in parts if part.learns))
@@ -153,9 +154,10 @@ class Formula:
     @lazy
     def text(self) -> str:
         """With every term written out."""
-        parts = [_sum(self.exogenous) or "1"]
+        right = _sum([*self.exogenous, *zip(self.offsets)])
+        parts = [right or "1"]
         if not self.has_constant:
-            parts = [f"0 + {parts[0]}" if self.exogenous else "0"]
+            parts = [f"0 + {right}" if right else "0"]
         if self.absorbed:
             parts.append(_sum(self.absorbed))
         if self.instrumented:
@@ -167,7 +169,8 @@ class Formula:
         parts = {name: _sources(getattr(self, name)) for name in _PARTS if getattr(self, name)}
         return parts | {
             "response": self.response.source,
-            "terms": self.listed and _sources(self.listed),
+            # Among the terms, an offset stops a release that would otherwise overlook it.
+            "terms": None if self.listed is None else _sources([*self.listed, *zip(self.offsets)]),
             "intercept": self.intercept,
             "order": list(self.order),
             "matrix_width": self.matrix_width,
@@ -179,11 +182,13 @@ class Formula:
     def from_state(cls, state: State, levels: Mapping[str, Sequence[str]]) -> "Formula":
         """The reverse of `state`. `levels` are those that were saved beside it."""
         response, terms = Variable.from_source(state["response"]), state["terms"]
-        terms = terms and _from_sources(terms)
+        terms, offsets = terms and _from_sources(terms), list[Variable]()
+        while terms and terms[-1][0].is_offset:
+            offsets.insert(0, terms.pop()[0])
         intercept = bool(state["intercept"])
         formula = cls(response, terms, intercept, {}, state["order"], state["matrix_width"])
         parts: dict[str, Any] = {name: _from_sources(state.get(name, ())) for name in _PARTS}
-        formula = replace(formula, **parts)
+        formula = replace(formula, offsets=offsets, **parts)
         constants = [list(map(float, values)) for values in state["constants"]]
         learned = dict(zip(formula.learners, constants, strict=True))
         released = state.get("released_levels", levels)

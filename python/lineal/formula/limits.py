@@ -4,6 +4,7 @@ MAX_LENGTH = 200_000  # characters
 MAX_CALL_LENGTH = 2_000
 MAX_DEPTH = 30
 MAX_DEGREE = 20
+MAX_SPLINE_COLUMNS = 500
 MAX_COLUMNS = 10_000
 MAX_DENSE_LEVELS = 500  # up to this, the triangle of a category's dummies takes milliseconds
 MAX_LEVEL_MEANS = 200_000_000  # the levels of the widest category, times the other columns

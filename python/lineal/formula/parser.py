@@ -18,11 +18,12 @@ _TOKEN = re.compile(
     rf"""\s*(?: (?P<name> {_BARE_NAME} | `[^`]*` )
     | (?P<number> (?:{_DIGITS}\.?[0-9]* | \.[0-9]+) (?:[eE][-+]?[0-9]+)? (?![\w.]) )
     | (?P<text> '[^']*' | "[^"]*" )
-    | (?P<sign> \*\* | [<>=!]= | [-+*/%^:~|().,=<>] )
+    | (?P<sign> \*\* | [<>=!]= | [-+*/%^:~|().,=<>\[\]] )
     | (?P<other> \S ) )""",
     re.VERBOSE,
 )
 _TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
+_SPELLINGS_OF_PI = "pi", "np.pi", "numpy.pi", "math.pi"
 _NO_LOGIC = (
     "a term has no & or |. Write I((a > 0) * (b > 2)) for a condition, and y ~ x | g, with no "
     "brackets, to absorb g"
@@ -59,6 +60,12 @@ class Call(NamedTuple):
     options: dict[str, "Syntax"]
 
 
+class Listed(NamedTuple):
+    """Items in square brackets."""
+
+    items: list["Syntax"]
+
+
 class Signed(NamedTuple):
     """An operand after "+" or "-"."""
 
@@ -73,7 +80,7 @@ class Chain(NamedTuple):
     rest: list[tuple[str, "Syntax"]]
 
 
-Syntax: TypeAlias = Name | Dot | Literal | Call | Signed | Chain
+Syntax: TypeAlias = Name | Dot | Literal | Call | Listed | Signed | Chain
 
 
 class _Token(NamedTuple):
@@ -99,6 +106,8 @@ class _Parser:
         if token.kind == "name":
             problem = f"an operator is missing before {quote(token.text)} in {quote(self._text)}"
             raise FormulaError(f"{problem}. Put a name with spaces in backticks")
+        if token.text == "[":
+            raise _unreadable(self._text[token.start :])
         raise FormulaError(f"an operator or bracket is out of place in {quote(self._text)}")
 
     def _accept(self, *signs: str) -> str | None:
@@ -141,6 +150,8 @@ class _Parser:
             return tree
         if self._accept("."):
             return Dot()
+        if self._is_in_call and self._accept("["):
+            return self._list()
         if self._tokens[-1].kind in ("sign", "end"):
             self._refuse()
         kind, text, start = self._tokens.pop()
@@ -151,6 +162,14 @@ class _Parser:
         if self._is_in_call and text in _TRUTHS:
             return Literal(_TRUTHS[text])
         return Name(text.strip("`"))
+
+    def _list(self) -> Listed:
+        items = []
+        while not self._accept("]"):
+            items.append(self._nested(0))
+            if self._tokens[-1].text != "]":
+                self._expect(",")
+        return Listed(items)
 
     def _call(self, function: str, start: int) -> Call:
         call = Call(function, [], {})
@@ -172,6 +191,12 @@ class _Parser:
         return call
 
 
+def _unreadable(rest: str) -> FormulaError:
+    return FormulaError(
+        f"cannot read the formula at {quote(rest)}. Put an unusual column name in backticks"
+    )
+
+
 def _tokenize(text: str) -> list[_Token]:
     tokens = []
     for match in _TOKEN.finditer(text.rstrip()):
@@ -179,10 +204,7 @@ def _tokenize(text: str) -> list[_Token]:
         if kind == "other" and match[kind] == "&":
             raise FormulaError(_NO_LOGIC)
         if kind == "other":
-            raise FormulaError(
-                f"cannot read the formula at {quote(text[match.start(kind) :])}. Put an unusual "
-                "column name in backticks"
-            )
+            raise _unreadable(text[match.start(kind) :])
         tokens.append(_Token(kind, match[kind], match.start(kind)))
     return tokens
 
@@ -206,6 +228,17 @@ def parse(text: str) -> Syntax:
     return _Parser(text).whole()
 
 
+def with_constant_pi(text: str) -> str:
+    """The same formula, in which each `pi` within brackets is the number and not a column."""
+    tokens, depth, pieces, done = _tokenize(text), 0, [], 0
+    for token, following in zip(tokens, tokens[1:]):
+        depth += (token.text == "(") - (token.text == ")")
+        if depth and token.text in _SPELLINGS_OF_PI and following.text != "(":
+            pieces += [text[done : token.start], "pi()"]
+            done = token.start + len(token.text)
+    return "".join([*pieces, text[done:]])
+
+
 def spelled(name: str) -> str:
     """A column's name as it is written in a formula."""
     return name if re.fullmatch(_BARE_NAME, name) else f"`{name}`"
@@ -219,6 +252,10 @@ def unparse(tree: Syntax, quotes_all: bool = False, least_level: int = 0) -> str
             text = f"`{name}`" if quotes_all else spelled(name)
         case Literal(value):
             text = repr(value)
+        case Listed(items):
+            text = f"[{', '.join(unparse(item, quotes_all) for item in items)}]"
+        case Call("pi", [], options) if not options and not quotes_all:
+            text = "pi"
         case Call(function, arguments, options):
             parts = [unparse(argument, quotes_all) for argument in arguments]
             parts += [f"{key}={unparse(value, quotes_all)}" for key, value in options.items()]

@@ -7,7 +7,18 @@ from typing import NamedTuple, NoReturn, TypeAlias
 from lineal.errors import FormulaError
 from lineal.formula.formula import Formula, Term, term_name
 from lineal.formula.limits import MAX_COLUMNS
-from lineal.formula.parser import Call, Chain, Dot, Literal, Name, Signed, Syntax, parse, unparse
+from lineal.formula.parser import (
+    Call,
+    Chain,
+    Dot,
+    Literal,
+    Name,
+    Signed,
+    Syntax,
+    parse,
+    unparse,
+    with_constant_pi,
+)
 from lineal.formula.variable import Variable
 from lineal.sources.source import MissingColumn, Source
 from lineal.text import quote
@@ -31,6 +42,8 @@ class _Parts(NamedTuple):
 
 def parse_formula(text: str, source: Source) -> Formula:
     """The formula that `text` means for the columns of `source`."""
+    if "pi" in text and source.names() and source.find("pi") is None:
+        text = with_constant_pi(text)
     parts = _parts(text)
     for name in _removed_inputs(text):
         if source.find(name) is None and source.names():
@@ -51,6 +64,12 @@ def outline(text: str) -> tuple[int, bool]:
     """How many effects a formula absorbs, and whether it has instruments."""
     parts = _parts(text)
     return len(parts.absorbed), parts.instruments is not None
+
+
+def learns(text: str) -> bool:
+    """Whether a formula needs constants from its data."""
+    variables = _variables(_operands(parse(text)))
+    return any(part.learns for variable in variables for part in variable.expression.walk())
 
 
 def _variables(operands: list[Syntax]) -> list[Variable]:
@@ -153,11 +172,21 @@ def _expand(text: str, dot_names: tuple[str, ...]) -> Formula:
     response = parts.response
     if (response,) in [*(terms | instrumented | instruments).values(), *parts.absorbed]:
         raise FormulaError(f"the response {quote(response.name)} is also among the predictors")
+    offsets = [term[0] for term in terms.values() if len(term) == 1 and term[0].is_offset]
+    terms = {key: term for key, term in terms.items() if len(term) > 1 or not term[0].is_offset}
+    others = [(response,), *(terms | instrumented | instruments).values(), *parts.absorbed]
+    for variable in itertools.chain(_variables(_removed(parts.right)), *others):
+        if variable.is_offset:
+            raise FormulaError(
+                f"{quote(variable.name)} must be a term of its own, after a plus sign and before "
+                "any bar. To subtract it, write offset(-x)"
+            )
     return Formula(
         response,
         _by_order(instrumented | terms),
         intercept,
         order=list(algebra.mentioned),
+        offsets=offsets,
         absorbed=parts.absorbed,
         instrumented=_by_order(instrumented),
         instruments=_by_order(instruments),

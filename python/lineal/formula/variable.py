@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 
 from lineal.common import lazy
 from lineal.errors import FormulaError
-from lineal.formula.functions import arithmetic
-from lineal.formula.functions.arithmetic import Arithmetic, Column, Constant, Negation
-from lineal.formula.functions.base import FUNCTIONS, Expression, OptionValue
+from lineal.formula.expressions import expression_of
+from lineal.formula.functions.arithmetic import Column, Offset
+from lineal.formula.functions.base import Expression
 from lineal.formula.functions.categories import Category
-from lineal.formula.limits import MAX_DEPTH
-from lineal.formula.parser import Call, Chain, Literal, Name, Signed, Syntax, parse, unparse
-from lineal.sources.batch import Request
+from lineal.formula.parser import Name, Syntax, parse, unparse
+from lineal.sources.batch import Request, Role
 from lineal.text import quote
+
+_ROLES: dict[bool | None, Role] = {None: "auto", False: "number", True: "label"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Variable:
             return cls.column(tree.name)
         name = unparse(tree)
         try:
-            expression = _expression(tree, 0)
+            expression = expression_of(tree)
             if not expression.inputs():
                 raise FormulaError("it uses no column")
         except FormulaError as error:
@@ -52,12 +53,17 @@ class Variable:
             return self
         if not self.expression.is_single_number:
             raise FormulaError(f"{quote(self.name)} has several columns, so it cannot be absorbed")
-        return Variable(self.name, Category((self.expression,), None, False), self.source)
+        return Variable(self.name, Category((self.expression,)), self.source)
 
     @lazy
     def is_column(self) -> bool:
         """Whether no function is applied."""
         return isinstance(self.expression, Column)
+
+    @property
+    def is_offset(self) -> bool:
+        """Whether it is a call of `offset`."""
+        return isinstance(self.expression, Offset)
 
     @lazy
     def inputs(self) -> list[str]:
@@ -69,54 +75,18 @@ class Variable:
         """The names of a numeric variable's columns."""
         return self.expression.names(self.name)
 
+    @lazy
+    def label_column(self) -> str | None:
+        """For a category, the column whose labels are its levels, unless those are computed."""
+        is_direct = isinstance(self.expression, Column | Category)
+        return self.expression.column if is_direct else None  # type: ignore[attr-defined]
+
     def requests(self, is_category: bool | None) -> list[Request]:
         """How to read its inputs. `is_category` is None until the data has shown it."""
         return self._requests[is_category]
 
     @lazy
     def _requests(self) -> dict[bool | None, list[Request]]:
-        roles = {case: self.expression.input_role(case) for case in (None, False, True)}
-        return {case: [Request(name, role) for name in self.inputs] for case, role in roles.items()}
-
-
-def _expression(tree: Syntax, depth: int) -> Expression:
-    if depth > MAX_DEPTH:
-        raise FormulaError(f"an expression may be nested at most {MAX_DEPTH} deep")
-    match tree:
-        case Name(name):
-            return Column((), name)
-        case Literal(int() | float() as number):
-            return Constant((), float(number))
-        case Signed(sign, operand):
-            inner = _expression(operand, depth + 1)
-            return inner if sign == "+" else Negation.of(inner)
-        case Chain(first, rest) if all(sign in arithmetic.OPERATORS for sign, _ in rest):
-            if len(rest) > 1 and rest[0][0] in arithmetic.COMPARISONS:
-                raise FormulaError("write each comparison in its own brackets")
-            depth += 1 + len(rest) // 5  # evaluating a long sum recurses too
-            result = _expression(first, depth)
-            for sign, operand in rest:
-                result = Arithmetic((result, _expression(operand, depth)), sign)
-            return result
-        case Call():
-            return _call(tree, depth)
-    raise FormulaError("only columns, numbers, arithmetic and the formula functions are allowed")
-
-
-def _call(call: Call, depth: int) -> Expression:
-    module, _, name = call.function.rpartition(".")
-    function = FUNCTIONS.get(name)
-    if function is None or (module and module not in function.modules):
-        raise FormulaError(f"{quote(name)} is not one of the functions: {', '.join(FUNCTIONS)}")
-    if depth > 0 and not function.is_single_number:
-        raise FormulaError(f"{name}() cannot be used inside another function")
-    arguments = tuple(_expression(argument, depth + 1) for argument in call.arguments)
-    return function.build(arguments, {key: _option(tree) for key, tree in call.options.items()})
-
-
-def _option(tree: Syntax) -> OptionValue:
-    if isinstance(tree, Literal) and isinstance(tree.value, str | bool):
-        return tree.value
-    if isinstance(constant := _expression(tree, 1), Constant):
-        return constant.value
-    raise FormulaError("an option must be a number, a quoted text, True or False")
+        if self.is_column:
+            return {case: [Request(self.name, role)] for case, role in _ROLES.items()}
+        return {case: list(dict.fromkeys(self.expression.requests())) for case in _ROLES}

@@ -170,7 +170,7 @@ def residual_sums(estimate: Estimate, rows: FittedRows) -> ResidualSums:
         lag = np.append(0, e[:-1])
         if batch.counts is not None:  # each repeat but the first follows itself
             lag += (counts - 1) * e
-        t = (measures["fitted"] - mean) / deviation
+        t = (measures["fitted"] - batch.used_offset() - mean) / deviation
         second = t * (t if has_constant else t + mean / deviation)
         curves = [second, second * t]
         weighted = [curve * total_weights for curve in curves]

@@ -272,7 +272,8 @@ class Accumulator(Accumulating, Saveable):
 
 def _identity(formula: Formula) -> tuple[object, ...]:
     terms = {frozenset(term) for term in formula.terms}
-    return formula.response, terms, formula.intercept, formula.constants, list(formula.absorbed)
+    fitted = formula.response, set(formula.offsets)
+    return fitted, terms, formula.intercept, formula.constants, list(formula.absorbed)
 
 
 def _with_levels_of_all(factors: list[LabelledFactor]) -> Formula:

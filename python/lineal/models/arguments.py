@@ -137,6 +137,13 @@ def _sub_model(text: object, factor: LabelledFactor) -> Formula:
             f"the accumulator has not absorbed {quote_all(map(term_name, formula.absorbed))}. It "
             "takes one effect, which must follow the bar in its own formula"
         )
+    if set(formula.offsets) != set(known.offsets) or (
+        known.offsets and formula.response != known.response
+    ):
+        raise FormulaError(
+            "an accumulator has already taken any offsets from its response, so a model of it "
+            f"must have the same ones, and that response: {printable(known.text)}"
+        )
     for term in [*formula.terms, *formula.instruments, (formula.response,)]:
         if frozenset(term) not in available:
             name, terms = quote(term_name(term)), quote_all(map(term_name, known.terms), 20)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -118,14 +119,19 @@ class _Stages:
         term, name = second.parts[column][0], second.column_names[column]
         is_variable = len(term) == 1 and term[0].name == name
         response = term[0] if is_variable else Variable.column(name)
-        # The same columns choose the rows, so the model's response joins the terms.
+        # The same columns choose the rows, so the model's response and offsets join the terms.
         terms = [(joint.response,), *(own for own in joint.terms if own != (response,))]
-        data = self._data._replace(formula=replace(joint, response=response, listed=terms))
+        terms += [
+            (Variable.from_source(f"I{own.source.removeprefix('offset')}"),)
+            for own in joint.offsets
+        ]
+        changes: Any = {"response": response, "offsets": ()}
+        data = self._data._replace(formula=replace(joint, listed=terms, **changes))
         if data.source.in_memory:  # its witness goes by a sample of the response
             data = data._replace(witness=Witness())
         if not is_variable:  # a dummy or a product is no column that could be read again
             data = data.without_rows()
-        design = stages.first.with_formula(replace(stages.first.formula, response=response))
+        design = stages.first.with_formula(replace(stages.first.formula, **changes))
         keys = [*design.keys[:-1], second.keys[column]]
         model = self._model(data, design, stages.first_solution(column), keys)
         self._set_covariance(model, keys, keys[:-1], np.eye(design.width))

@@ -27,7 +27,7 @@ def _categories_of(fit: Fit) -> dict[str, list[str]]:
     return {
         variable.inputs[0]: list(design.levels[variable.name])
         for variable in design.formula.predictors
-        if variable.name in design.levels and variable.expression.input_role(True) == "label"
+        if variable.name in design.levels and variable.label_column is not None
     }
 
 

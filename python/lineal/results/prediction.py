@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ class _RowPlane:
         for key, entry in self._encoder.entries(row):
             centre, slope = cells[key]
             value += (entry - centre) * slope
-        return value
+        return value + self._encoder.offset(row) if self._design.formula.offsets else value
 
 
 class RowPredictor:
@@ -149,7 +150,8 @@ class RowPredictor:
         self.plain, self._probe = self._plane.plain, None
         if (dependence := model.dependence) is not None:
             probe = LinearPredictor(np.append(dependence.centre, 0), dependence.probe)
-            self.plain, self._probe = None, _RowPlane(model.design, probe)
+            design = model.design.with_formula(replace(model.design.formula, offsets=()))
+            self.plain, self._probe = None, _RowPlane(design, probe)
 
     def predict(self, row: object, unseen: str) -> float:
         """For a scalar, a sequence or a mapping."""

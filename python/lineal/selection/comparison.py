@@ -8,7 +8,8 @@ import numpy as np
 
 from lineal.common import Table, ratio
 from lineal.errors import DataError, warn
-from lineal.formula import Variable
+from lineal.formula import Expression, Variable
+from lineal.formula.functions.arithmetic import AsIs
 from lineal.inference import f_p
 from lineal.inference.combinations import f_test
 from lineal.results.least_squares import LeastSquaresFit
@@ -17,6 +18,8 @@ from lineal.selection.nesting import added_directions, have_one_response
 
 def _test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
     """F and p for what the larger fit adds, under its covariance."""
+    if set(small.model.design.formula.offsets) != set(large.model.design.formula.offsets):
+        return _test_with_offsets(small, large)
     if _effects_of(small) != _effects_of(large):
         return _test_with_effects(small, large)
     directions = added_directions(small.model, large.model) if small.rank < large.rank else None
@@ -38,6 +41,24 @@ def _classical_test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[flo
     count = large.rank - small.rank
     f = float(ratio(max(small.rss - large.rss, 0) / count, large.sigma**2))
     return f, float(f_p(f, count, large.df_resid))
+
+
+def _test_with_offsets(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
+    """The fits nest if the larger has each term, and as a term each offset that only one has."""
+    inner, outer = (fit.model.design.formula for fit in (small, large))
+    mains = {_bare(term[0]) for term in outer.terms if len(term) == 1}
+    is_nested = set(map(frozenset, inner.terms)) <= set(map(frozenset, outer.terms))
+    is_nested &= set(map(_bare, set(inner.offsets) ^ set(outer.offsets))) <= mains
+    is_classical = small.model.estimate.covariance is None is large.model.estimate.covariance
+    is_alike = _effects_of(small) == _effects_of(large) and inner.intercept <= outer.intercept
+    if is_nested and is_classical and is_alike and small.rank < large.rank:
+        return _classical_test(small, large)
+    return math.nan, math.nan
+
+
+def _bare(variable: Variable) -> Expression:
+    expression = variable.expression
+    return expression.arguments[0] if isinstance(expression, AsIs) else expression
 
 
 def _effects_of(fit: LeastSquaresFit) -> set[frozenset[Variable]]:

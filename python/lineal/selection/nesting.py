@@ -85,7 +85,8 @@ def have_one_response(a: LeastSquaresModel, b: LeastSquaresModel) -> bool:
     """With the same weights, as far as their rows or else their moments show."""
     if not math.isclose(a.factor.weights[0], b.factor.weights[0]):
         return False
-    if not _are_alike(_response_print(a), _response_print(b)):
+    has_same_offsets = set(a.design.formula.offsets) == set(b.design.formula.offsets)
+    if has_same_offsets and not _are_alike(_response_print(a), _response_print(b)):
         return False
     if not _can_be_paired(a, b) or not all(m.data.source.has_stable_order for m in (a, b)):
         return a.design.formula.response == b.design.formula.response

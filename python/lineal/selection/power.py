@@ -12,7 +12,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, Side, Table
 from lineal.design import DesignBatch, ModelData, RowCounts, refuse_overflow
-from lineal.errors import DataError, check_number
+from lineal.errors import DataError, FormulaError, check_number
 from lineal.factors import read_factor
 from lineal.formula import Variable
 from lineal.formula.functions import elementwise
@@ -87,7 +87,7 @@ def _likelihood(data: ModelData) -> tuple[Callable[[float], float], float]:
     scaled = Arithmetic((formula.response.expression, Constant((), math.exp(mean_log))), "/")
     extra = []
     for j, point in enumerate(points):
-        transform = elementwise.BoxCox((scaled, Constant((), limit * point)))
+        transform = elementwise.BoxCox((scaled,), limit * point)
         extra.append((Variable(f"boxcox({formula.response.name}) {j}", transform, ""),))
     widened = read_factor(
         data._replace(formula=replace(formula, listed=formula.terms + extra)), True
@@ -151,6 +151,10 @@ def boxcox(
     drop = chdtri(1, 1 - check_number("level", level, 0, 1, strict=True)) / 2
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     data.source.require_repeatable("boxcox")
+    if data.formula.offsets:
+        raise FormulaError(
+            "boxcox takes no offset, since each power would need one in its own units"
+        )
     loglik, limit = _likelihood(data)
     powers = np.arange(-40, 41) / 40 * limit
     profile = np.array([loglik(power) for power in powers])

@@ -1,16 +1,17 @@
 """Columns, numbers, the operators between them, and `I()`, which encloses them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lineal.common import Array, Number
 from lineal.errors import FormulaError
-from lineal.formula.functions.base import Constants, Expression, Product, Scope, Undone
+from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Scope, Undone
 from lineal.formula.limits import MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.polynomial import Polynomial
-from lineal.sources.batch import Labels, Role
+from lineal.sources.batch import Labels, Request
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,15 @@ class Column(Expression):
 
     required_inputs = inputs
 
-    def input_role(self, is_category: bool | None) -> Role:
-        if is_category is None:
-            return "auto"
-        return "label" if is_category else "number"
+    def requests(self) -> list[Request]:
+        return [Request(self.column, "number")]
 
     def evaluate(self, scope: Scope) -> Number:
-        return np.asarray(scope.column(self.column), np.float64)
-
-    def factors(self, scope: Scope) -> Product:
-        return (scope.column(self.column),)  # as stored, since the core reads any dtype
-
-    def columns(self, scope: Scope) -> list[Product] | Labels:
         values = scope.column(self.column)
-        return values if isinstance(values, Labels) else [(values,)]
+        return values if type(values) is float else np.asarray(values, np.float64)
+
+    def factors(self, scope: Scope) -> tuple[Array, ...]:
+        return (scope.column(self.column),)  # as stored, since the core reads any dtype
 
     def inverse(self, undone: Undone, constants: Constants) -> Undone:
         return undone
@@ -57,6 +53,21 @@ class Constant(Expression):
 
     def written(self, constants: Constants) -> str:
         return f"{self.value:.15g}" if self.value >= 0 else f"({self.value:.15g})"
+
+
+class Pi(Constant):
+    """`pi`, which is saved as `pi()` so that no column can take its place."""
+
+    name = "pi"
+
+    @classmethod
+    def build(cls, arguments: Arguments, options: Options) -> Expression:
+        if arguments or options:
+            raise FormulaError("pi is a number; write 2 * pi * x")
+        return cls((), math.pi)
+
+    def written(self, constants: Constants) -> str:
+        return "pi"
 
 
 class Negation(Expression):
@@ -123,7 +134,7 @@ class Arithmetic(Expression):
             return int(exponent.value) if exponent.value in range(MAX_DEGREE + 1) else 0
         return 0
 
-    def factors(self, scope: Scope) -> Product:
+    def factors(self, scope: Scope) -> tuple[Array, ...]:
         left, right = self.arguments
         if self.sign == "*" and left.inputs() and right.inputs():
             return left.factors(scope) + right.factors(scope)
@@ -138,7 +149,7 @@ class Arithmetic(Expression):
         if is_left and right.inputs():
             raise FormulaError("it is made of more than one column")
         inner, other = (left, right) if is_left else (right, left)
-        number = np.float64(other.evaluate(Scope(float, constants)))
+        number = np.float64(other.evaluate(Scope(float, str, constants)))
         step = _undo(self.sign, is_left, np.asarray(undone.values), number)
         return inner.inverse(undone.then(*step), constants)
 
@@ -153,6 +164,33 @@ class Arithmetic(Expression):
         return super().expanded(constants)
 
 
+@dataclass(frozen=True)
+class LabelIs(Expression):
+    """1 where a column has a label and 0 elsewhere, or with "!=" the reverse."""
+
+    column: str
+    sign: str
+    label: str
+
+    def inputs(self) -> list[str]:
+        return [self.column]
+
+    required_inputs = inputs
+
+    def requests(self) -> list[Request]:
+        return [Request(self.column, "label")]
+
+    def evaluate(self, scope: Scope) -> Number:
+        labels, is_wanted = scope.labels(self.column), self.sign == "=="
+        if not isinstance(labels, Labels):
+            return math.nan if labels is None else float((labels == self.label) == is_wanted)
+        by_code = [(name == self.label) == is_wanted for name in labels.names]
+        return np.append(by_code, np.nan)[labels.codes]
+
+    def written(self, constants: Constants) -> str:
+        return f"({spelled(self.column)} {self.sign} {self.label!r})"
+
+
 class AsIs(Expression):
     """`I(...)`: within it, operators are arithmetic."""
 
@@ -161,7 +199,7 @@ class AsIs(Expression):
     def evaluate(self, scope: Scope) -> Number:
         return self.arguments[0].evaluate(scope)
 
-    def factors(self, scope: Scope) -> Product:
+    def factors(self, scope: Scope) -> tuple[Array, ...]:
         return self.arguments[0].factors(scope)
 
     def inverse(self, undone: Undone, constants: Constants) -> Undone:
@@ -172,3 +210,9 @@ class AsIs(Expression):
 
     def expanded(self, constants: Constants) -> list[Polynomial]:
         return self.arguments[0].expanded(constants)
+
+
+class Offset(AsIs):
+    """`offset(...)`: a term whose coefficient is 1."""
+
+    name = "offset"

@@ -1,31 +1,55 @@
 """What every function of a formula offers: `learn`, `evaluate`, `names` and `inverse`."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+from lineal import _core
 from lineal.common import Array, Number
 from lineal.errors import FormulaError
 from lineal.formula.polynomial import Polynomial
+from lineal.formula.quantiles import Quantiles
 from lineal.formula.spread import Spread
-from lineal.sources.batch import Labels, Role
+from lineal.sources.batch import Batch, Labels, Request
+from lineal.sources.values import number_of
 from lineal.text import quote
 
 FUNCTIONS: dict[str, type["Expression"]] = {}
 
-OptionValue: TypeAlias = float | str
+OptionValue: TypeAlias = float | str | tuple[float | str, ...]
 Options: TypeAlias = dict[str, OptionValue]
 Arguments: TypeAlias = tuple["Expression", ...]
 Constants: TypeAlias = Mapping["Expression", list[float]]  # what each call has learned
+
+
+class BasisColumn(NamedTuple):
+    """One column of a spline of `x`. It is never stored: the core forms it as it loads the rows."""
+
+    x: Array
+    basis: _core.SplineBasis
+    number: int
+
+
 # A design column is handed to the core as a product, which the core forms in extra precision.
-Product: TypeAlias = tuple[Array, ...]
+Product: TypeAlias = tuple[Array | BasisColumn, ...]
 
 
 class Scope(NamedTuple):
     """What an expression is evaluated in."""
 
-    column: Callable[[str], Any]  # an array or `Labels` for a batch, and a float for one row
+    column: Callable[[str], Any]  # an array for a batch, and a float for one row
+    labels: Callable[[str], Any]  # `Labels` for a batch, and a label or None for one row
     constants: Constants
+
+    @classmethod
+    def of(cls, batch: Batch, constants: Constants) -> "Scope":
+        """For a batch that has met an expression's requests."""
+        return cls(
+            lambda name: batch.columns[Request(name, "number")],
+            lambda name: batch.columns[Request(name, "label")],
+            constants,
+        )
 
 
 class Undone(NamedTuple):
@@ -48,7 +72,8 @@ class Expression:
     name: ClassVar[str]  # in formulas
     modules: ClassVar[tuple[str, ...]] = ()  # prefixes that the name may have
     is_single_number: ClassVar[bool] = True  # so it can be a response, or an argument
-    learns: ClassVar[bool] = False
+    positional: ClassVar[tuple[str, ...]] = ()  # the options that may follow its column unnamed
+    failure: ClassVar[str] = "is not a finite number"  # what is said where it has no value
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -77,12 +102,30 @@ class Expression:
         """Those in which a missing value makes the result missing."""
         return [name for argument in self.arguments for name in argument.required_inputs()]
 
-    def input_role(self, is_category: bool | None) -> Role:
+    def requests(self) -> list[Request]:
         """How its inputs are read."""
-        return "number"
+        return [request for argument in self.arguments for request in argument.requests()]
+
+    @property
+    def learns(self) -> bool:
+        """Whether it needs constants from the data."""
+        return False
+
+    @property
+    def num_quantiles(self) -> int | None:
+        """How many evenly spaced ones it learns from. None if it learns from moments."""
+        return None
+
+    def learned_values(self, scope: Scope) -> Number:
+        """What it learns from. Values that are not finite do not count."""
+        return self.arguments[0].evaluate(scope)
+
+    def learn_quantiles(self, quantiles: Quantiles) -> list[float]:
+        """As `learn`, where it asks for quantiles."""
+        raise NotImplementedError
 
     def measure(self, values: Array, counts: Array | None) -> Spread:
-        """What `learn` needs from one batch of the first argument's values. It merges."""
+        """What `learn` needs from one batch of those values. It merges."""
         return Spread.of(values, counts, degree=1)
 
     def learn(self, spread: Spread) -> list[float]:
@@ -93,13 +136,18 @@ class Expression:
         """In float64. The caller silences floating-point warnings, and checks the result."""
         raise NotImplementedError
 
-    def factors(self, scope: Scope) -> Product:
+    def factors(self, scope: Scope) -> tuple[Array, ...]:
         """The same values, as a product where they are one."""
         return (self.evaluate(scope),)  # type: ignore[return-value]
 
     def columns(self, scope: Scope) -> list[Product] | Labels:
         """Its design columns, or its levels."""
         return [self.factors(scope)]
+
+    def at_row(self, scope: Scope) -> list[float]:
+        """The values of those columns in one row."""
+        products: Any = self.columns(scope)
+        return [float(math.prod(product)) for product in products]
 
     def names(self, label: str) -> list[str]:
         """The names of those columns, given that of the variable."""
@@ -117,3 +165,18 @@ class Expression:
     def expanded(self, constants: Constants) -> list[Polynomial]:
         """Its columns in raw powers, for a fit's equation."""
         return [Polynomial.of(self.written(constants))]
+
+
+def as_number(value: OptionValue) -> float:
+    """An option that is a number, or a date as its days since 1970."""
+    number = number_of(value)
+    if number is None or math.isnan(number):
+        raise FormulaError(f"{quote(value)} is neither a number nor a date such as '2024-03-31'")
+    return number
+
+
+def whole_option(called: str, value: OptionValue, least: int, most: int) -> int:
+    """An option that counts something."""
+    if not isinstance(value, float | int) or value not in range(least, most + 1):
+        raise FormulaError(f"{called} must be a whole number from {least} to {most:,}")
+    return int(value)

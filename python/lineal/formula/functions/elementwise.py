@@ -1,13 +1,13 @@
 """Functions of one value at a time."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from lineal.common import Number
 from lineal.errors import FormulaError
-from lineal.formula.functions.arithmetic import Constant
 from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Scope, Undone
 
 
@@ -59,55 +59,40 @@ class Abs(_NumPyFunction):
     name = "abs"
 
 
-class _WithNumber(Expression):
-    """A function of a column and a number, which may be given by `keyword`."""
+class Sin(_NumPyFunction):
+    name = "sin"
 
-    keyword: ClassVar[str]
+
+class Cos(_NumPyFunction):
+    name = "cos"
+
+
+@dataclass(frozen=True)
+class BoxCox(Expression):
+    """(x ** power - 1) / power, and log(x) at a power of zero."""
+
+    power: float
+
+    name, positional = "boxcox", ("power",)
 
     @classmethod
     def build(cls, arguments: Arguments, options: Options) -> Expression:
-        if isinstance(number := options.get(cls.keyword), float) and len(options) == 1:
-            return cls.build((*arguments, Constant((), number)), {})
-        if options or len(arguments) != 2 or not isinstance(arguments[1], Constant):
-            raise FormulaError(f"{cls.name}() takes one column and one number, its {cls.keyword}")
-        return cls(arguments)
-
-    @property
-    def number(self) -> float:
-        assert isinstance(self.arguments[1], Constant)
-        return self.arguments[1].value
-
-
-class BoxCox(_WithNumber):
-    """(x ** power - 1) / power, and log(x) at a power of zero."""
-
-    name, keyword = "boxcox", "power"
+        power = options.pop("power", None)
+        if options or len(arguments) != 1 or not isinstance(power, float):
+            raise FormulaError("boxcox() takes one column and one number, its power")
+        return cls(arguments, power)
 
     def evaluate(self, scope: Scope) -> Number:
-        logs, power = np.log(self.arguments[0].evaluate(scope)), self.number
+        logs, power = np.log(self.arguments[0].evaluate(scope)), self.power
         return np.expm1(power * logs) / power if power else logs
 
     def inverse(self, undone: Undone, constants: Constants) -> Undone:
-        power, values = self.number, undone.values
+        power, values = self.power, undone.values
         logs = np.log1p(np.maximum(power * values, -1)) / power if power else values
         originals = np.exp(logs)
         return self.arguments[0].inverse(
             undone.then(originals, originals ** (1 - power)), constants
         )
 
-
-class Fill(_WithNumber):
-    """A number in place of a gap in the data, but not of a result such as log(-1)."""
-
-    name, keyword = "fill", "value"
-
-    def inverse(self, undone: Undone, constants: Constants) -> Undone:
-        return self.arguments[0].inverse(undone, constants)
-
-    def required_inputs(self) -> list[str]:
-        return []
-
-    def evaluate(self, scope: Scope) -> Number:
-        inner = self.arguments[0]
-        gaps = [np.isnan(scope.column(name)) for name in inner.required_inputs()]
-        return np.where(np.any(gaps, axis=0), self.number, inner.evaluate(scope))
+    def written(self, constants: Constants) -> str:
+        return f"boxcox({self.arguments[0].written(constants)}, {self.power:.15g})"

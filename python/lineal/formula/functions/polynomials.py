@@ -8,7 +8,15 @@ from typing import Any
 from lineal.common import Array, Number
 from lineal.errors import FormulaError
 from lineal.formula.functions.arithmetic import Constant
-from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Product, Scope
+from lineal.formula.functions.base import (
+    Arguments,
+    Constants,
+    Expression,
+    Options,
+    Product,
+    Scope,
+    whole_option,
+)
 from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.polynomial import Polynomial
 from lineal.formula.spread import Spread
@@ -22,7 +30,10 @@ class Poly(Expression):
 
     name = "poly"
     is_single_number = False
-    learns = True
+
+    @property
+    def learns(self) -> bool:
+        return True
 
     @classmethod
     def build(cls, arguments: Arguments, options: Options) -> Expression:
@@ -32,13 +43,12 @@ class Poly(Expression):
         has_columns = arguments and all(argument.inputs() for argument in arguments)
         if options or not has_columns or not isinstance(is_raw, bool):
             raise FormulaError("write poly(x, 2), poly(x, 2, raw=True) or poly(a, b, 2, raw=True)")
-        if degree not in range(1, MAX_DEGREE + 1):
-            raise FormulaError(f"the degree must be a whole number from 1 to {MAX_DEGREE}")
+        degree = whole_option("the degree", degree, 1, MAX_DEGREE)
         if len(arguments) > 1 and not is_raw:
             raise FormulaError("a polynomial in several columns needs raw=True")
-        if math.comb(len(arguments) + int(degree), len(arguments)) > MAX_COLUMNS:
+        if math.comb(len(arguments) + degree, len(arguments)) > MAX_COLUMNS:
             raise FormulaError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
-        return RawPoly(arguments, int(degree)) if is_raw else cls(arguments, int(degree))
+        return RawPoly(arguments, degree) if is_raw else cls(arguments, degree)
 
     def measure(self, values: Array, counts: Array | None) -> Spread:
         return Spread.of(values, counts, self.degree)

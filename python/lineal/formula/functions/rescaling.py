@@ -11,7 +11,9 @@ from lineal.formula.spread import Spread
 class _Rescaling(Expression):
     """(x - shift) / scale."""
 
-    learns = True
+    @property
+    def learns(self) -> bool:
+        return True
 
     def evaluate(self, scope: Scope) -> Number:
         shift, scale = scope.constants[self]
