@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array
 from lineal.design.batch import DesignBatch
-from lineal.formula import BasisColumn, Product, Term
+from lineal.formula import BasisColumn, Product, Term, Variable
 from lineal.sources import Labels
 
 _Entry = tuple[Product, int | Array, Array | None]  # a product, where it goes, and by which cells
@@ -24,6 +24,7 @@ class Placement(NamedTuple):
     # an entry per cell of its categories. A cell that has no column has -1.
     positions: Array
     cells: Array | None  # each row's cell, if the term has categories
+    coded: Mapping[Variable, list[Product]] = {}  # categories that count as their contrasts
 
 
 def plain_rows(
@@ -48,8 +49,9 @@ def assemble(batch: DesignBatch, placements: Iterable[Placement] | None, width: 
         return _used_rows(batch, [batch.matrix, *batch.response])
     entries: list[_Entry] = []
     splines: dict[int, list[Any]] = {}
-    for term, positions, cells in placements:
-        numeric = [value for value in map(batch.value, term) if not isinstance(value, Labels)]
+    for term, positions, cells, coded in placements:
+        values = [coded[own] if coded and own in coded else batch.value(own) for own in term]
+        numeric = [value for value in values if not isinstance(value, Labels)]
         splines |= {id(own): own for own in numeric if isinstance(own[0][0], BasisColumn)}
         for choice, places in zip(itertools.product(*numeric), positions):
             entries.append((sum(choice, ()), int(places[0]) if cells is None else places, cells))

@@ -12,16 +12,19 @@ import numpy as np
 from lineal.common import Array, State, lazy
 from lineal.design.assembly import Placement, assemble, cell_codes, plain_rows
 from lineal.design.batch import DesignBatch
+from lineal.design.contrasts import polynomial_contrasts, polynomial_names, sum_contrasts
 from lineal.design.indexes import LevelIndex
-from lineal.design.levels import Levels, check_width
-from lineal.errors import DataError, FormulaError, option
-from lineal.formula import Formula, Key, Term, Variable, key_of
+from lineal.design.levels import UNSEEN_ADVICE, Levels, check_width
+from lineal.errors import DataError, FormulaError
+from lineal.formula import MAX_DENSE_LEVELS, Formula, Key, Product, Term, Variable, key_of
 from lineal.formula.functions.categories import Category
 from lineal.sources import Labels
 from lineal.sources.arrays import column_names
 from lineal.text import quote, quote_all
 
-Parts = tuple[str | int, ...]  # for each variable of a term, its level or its column's number
+# For each variable of a term, its level, or the number of its column or of its contrast.
+Parts = tuple[str | int, ...]
+SPARE_LEVEL = "\0new"
 
 
 class TermColumns(NamedTuple):
@@ -29,22 +32,28 @@ class TermColumns(NamedTuple):
 
     term: Term
     columns: range
-    # One axis per variable, over its levels or its own columns. A base level's entry is -1.
+    # One axis per variable, over its levels, columns or contrasts. A base level's entry is -1.
     positions: Array
 
 
 class Design:
     """Immutable. `levels` has those of each categorical variable, in order.
 
-    One that `is_full` has no base levels, so it holds the columns of any model of its terms.
+    One that `is_full` has every level and every contrast, so it holds the columns of any model of
+    its terms. In one that `has_spare_level`, each category ends with a level for all new labels.
     """
 
     def __init__(
-        self, formula: Formula, levels: Mapping[str, Sequence[str]], is_full: bool = False
+        self,
+        formula: Formula,
+        levels: Mapping[str, Sequence[str]],
+        is_full: bool = False,
+        has_spare_level: bool = False,
     ) -> None:
         self.formula = formula
         self.levels = levels
         self._is_full = is_full
+        self.has_spare_level = has_spare_level
 
     @staticmethod
     @lru_cache(maxsize=128)
@@ -73,35 +82,92 @@ class Design:
     def with_formula(self, formula: Formula) -> "Design":
         """Another model of some of the same variables."""
         names = [variable.name for variable in formula.predictors]
-        return Design(formula, {name: self.levels[name] for name in names if name in self.levels})
+        levels = {name: self.levels[name] for name in names if name in self.levels}
+        return Design(formula, levels, has_spare_level=self.has_spare_level)
+
+    def coded_alike(self, formula: Formula) -> "Design":
+        """A model of some of the terms, which are coded as they are here."""
+        design = self.with_formula(formula)
+        if design.levels:
+            design._contrasts = {term: self._contrasts[term] for term in formula.terms}
+        return design
+
+    def with_spare_level(self) -> "Design":
+        """The same columns, and those of one more level in each category."""
+        levels = {name: [*own, SPARE_LEVEL] for name, own in self.levels.items()}
+        design = Design(self.formula, levels, has_spare_level=True)
+        design._contrasts = self._contrasts
+        return design
+
+    def fitted_levels(self, variable: Variable) -> Sequence[str]:
+        """Those of a category, without any spare one."""
+        levels = self.levels[variable.name]
+        return levels[:-1] if self.has_spare_level else levels
 
     def without(self, term: Term) -> "Design":
         """The other terms, coded as they are here, and no intercept."""
         terms = [own for own in self.formula.terms if own != term]
-        design = self.with_formula(replace(self.formula, listed=terms, intercept=False))
-        design._contrasts = {own: self._contrasts[own] for own in terms}
-        return design
+        return self.coded_alike(replace(self.formula, listed=terms, intercept=False))
 
     def columns_of(self, term: Term) -> TermColumns:
         """Those of one term."""
         return next(part for part in self.layout if part.term == term)
 
     def base_level(self, variable: Variable) -> str | None:
-        """What a main effect's other levels are compared with, if it is coded by contrasts."""
-        has_base = self._contrasts[variable,]
+        """What a main effect's other levels are compared with, if it has treatment coding."""
+        has_base = self._contrasts[variable,] and variable not in self.codings
         return self.levels[variable.name][self._base(variable)] if has_base else None
 
     def _base(self, variable: Variable) -> int:
-        names = self.levels[variable.name]
+        names = self.fitted_levels(variable)
         base = variable.expression.base if isinstance(variable.expression, Category) else None
         if base is None:
-            return 0
+            return len(names) - 1 if variable.contrasts == "sum" else 0
         if released := self.formula.released_levels.get(variable.name):
             base = released.spelling(base)
         if base not in names:
             problem = f"the base {quote(base)} of {quote(variable.name)} is not among its levels"
             raise FormulaError(f"{problem}: {quote_all(names)}")
         return names.index(base)
+
+    @lazy
+    def codings(self) -> dict[Variable, Array]:
+        """The matrix of each category that has sum or polynomial contrasts."""
+        codings = {}
+        for variable in self.formula.predictors if self.levels else ():
+            if variable.contrasts == "treatment":
+                continue
+            if (count := len(self.fitted_levels(variable))) > MAX_DENSE_LEVELS:
+                raise DataError(
+                    f"{quote(variable.name)} has {count:,} levels, and the limit for such "
+                    f"contrasts is {MAX_DENSE_LEVELS}"
+                )
+            is_sum = variable.contrasts == "sum"
+            own = (
+                sum_contrasts(count, self._base(variable))
+                if is_sum
+                else polynomial_contrasts(count)
+            )
+            codings[variable] = np.pad(own, [(0, int(self.has_spare_level)), (0, 0)])
+        return codings
+
+    def coding(self, term: Term, variable: Variable) -> Array | None:
+        """Takes a category's levels to its axis in a term. None if that axis is its levels."""
+        if not self.codings or (matrix := self.codings.get(variable)) is None:
+            return None
+        if self._is_full:
+            return np.hstack([np.eye(len(matrix), dtype=np.int8), matrix])
+        return matrix if variable in self.contrasted(term) else None
+
+    def _axis(self, term: Term, variable: Variable) -> Sequence[str | int]:
+        if self.coding(term, variable) is None:
+            return self.levels.get(variable.name) or range(len(variable.part_names))
+        numbers = range(self.codings[variable].shape[1])
+        return [*self.levels[variable.name], *numbers] if self._is_full else numbers
+
+    def contrasted(self, term: Term) -> set[Variable]:
+        """The term's categories that have a column fewer than they have levels."""
+        return self._contrasts[term]
 
     @lazy
     def _contrasts(self) -> dict[Term, set[Variable]]:
@@ -138,10 +204,11 @@ class Design:
         mains = [term[0].name for term in self._contrasts if len(term) == 1]
         widest = max((len(self.levels.get(name, ())) for name in mains), default=0)
         for term, contrasts in self._contrasts.items():
-            sizes = [len(self.levels.get(v.name) or v.part_names) for v in term]
+            contrasts = contrasts.difference(self.codings)
+            sizes = [len(self._axis(term, variable)) for variable in term]
             shape = [size - (v in contrasts) for v, size in zip(term, sizes)]
             end = start + math.prod(shape)
-            if self.levels:
+            if self.levels and not self.has_spare_level:
                 check_width(end, self.levels, spare=widest)
             positions = np.arange(start, end)
             if len(term) > 1:
@@ -166,18 +233,39 @@ class Design:
             return self.formula.num_plain_columns or 0
         return self.layout[-1].columns.stop if self.layout else 0
 
-    def cells(self) -> Iterator[tuple[int, Term, Parts]]:
-        """Each combination of a term's levels and columns, with its position or -1."""
+    def cells(self) -> Iterator[tuple[Term, Parts, list[tuple[int, float]]]]:
+        """Each combination of a term's levels and numeric columns, and its share of each column."""
         for term, _, positions in self.layout:
             choices: list[Sequence[str | int]]
             choices = [self.levels.get(v.name) or range(len(v.part_names)) for v in term]
-            for position, parts in zip(positions.ravel().tolist(), itertools.product(*choices)):
-                yield position, term, parts
+            codings = [self.coding(term, variable) for variable in term]
+            if all(coding is None for coding in codings):
+                for place, parts in zip(positions.ravel().tolist(), itertools.product(*choices)):
+                    yield term, parts, [(place, 1.0)] * (place >= 0)
+                continue
+            for cell in np.ndindex(*map(len, choices)):
+                places, shares = positions, np.ones(())
+                for number, coding in zip(cell, codings):
+                    before = (slice(None),) * shares.ndim
+                    own = [number] if coding is None else np.flatnonzero(coding[number])
+                    places = places[(*before, own)]
+                    shares = shares[..., None] * (1 if coding is None else coding[number, own])
+                parts = tuple(own[number] for own, number in zip(choices, cell))
+                yield (
+                    term,
+                    parts,
+                    list(zip(places[places >= 0].tolist(), shares[places >= 0].tolist())),
+                )
 
     @lazy
     def parts(self) -> list[tuple[Term, Parts]]:
         """What each column stands for."""
-        by_position = {position: (term, parts) for position, term, parts in self.cells()}
+        by_position: dict[int, tuple[Term, Parts]] = {}
+        for term, _, positions in self.layout:
+            choices = itertools.product(*[self._axis(term, variable) for variable in term])
+            by_position |= dict(
+                zip(positions.ravel().tolist(), zip(itertools.repeat(term), choices))
+            )
         return [by_position[position] for position in range(self.width)]
 
     @lazy
@@ -228,8 +316,13 @@ class Design:
     def _part_names(self, term: Term, variable: Variable) -> list[str]:
         if variable.name not in self.levels:
             return variable.part_names
-        start = f"{variable.name}[{'T.' if variable in self._contrasts[term] else ''}"
-        return [f"{start}{label}]" for label in self.levels[variable.name]]
+        labels, mark = self.levels[variable.name], "T." * (variable in self._contrasts[term])
+        if mark and variable.contrasts == "poly":
+            labels, mark = polynomial_names(len(labels)), ""
+        elif mark and variable.contrasts == "sum":
+            base = self._base(variable)
+            labels, mark = [*labels[:base], *labels[base + 1 :]], "S."
+        return [f"{variable.name}[{mark}{label}]" for label in labels]
 
     @property
     def names(self) -> list[str]:
@@ -248,12 +341,17 @@ class Design:
                 batch, codes[variable] = self._level_codes(batch, variable, labels, skips_unseen)
         placements = []
         for term, _, positions in self.layout:
-            axes = [axis for axis, variable in enumerate(term) if variable in codes]
+            coded: dict[Variable, list[Product]] = {
+                variable: [(column[codes[variable]],) for column in coding.T]
+                for variable in term
+                if (coding := self.coding(term, variable)) is not None
+            }
+            axes = [axis for axis, v in enumerate(term) if v in codes and v not in coded]
             sizes = [positions.shape[axis] for axis in axes]
             numeric_axes = [axis for axis in range(len(term)) if axis not in axes]
             by_cell = positions.transpose(numeric_axes + axes).reshape(-1, math.prod(sizes))
             cells = cell_codes([codes[term[axis]] for axis in axes], sizes)
-            placements.append(Placement(term, by_cell, cells))
+            placements.append(Placement(term, by_cell, cells, coded))
         return batch._replace(rows=assemble(batch, placements, self.width))
 
     @lazy
@@ -266,14 +364,16 @@ class Design:
         codes = labels.recoded(self._level_numbers[variable.name].find(labels.names))
         if not (is_unknown := codes < 0).any():
             return batch, codes
+        if self.has_spare_level:
+            return batch, np.where(is_unknown, len(self.levels[variable.name]) - 1, codes)
         if not skips_unseen and (is_unseen := batch.used(is_unknown)).any():
             row = int(is_unseen.argmax())
             label = labels.names[batch.used(labels.codes)[row]]
             raise DataError(
                 f"{quote(variable.name)} has the level {quote(label)} at {batch.locate(row)}, "
                 f"which was not in the fitted data. The levels are "
-                f"{quote_all(self.levels[variable.name])}. To get NaN there, pass ",
-                option("unseen", '"nan"'),
+                f"{quote_all(self.levels[variable.name])}. ",
+                *UNSEEN_ADVICE,
             )
         return batch.without(is_unknown), np.maximum(codes, 0)
 

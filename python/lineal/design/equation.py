@@ -15,7 +15,8 @@ def write_equation(design: Design, intercept: float, slopes: Array, digits: int)
     numeric = [variable for variable in formula.predictors if variable.name not in design.levels]
     expanded = {variable: variable.expression.expanded(constants) for variable in numeric}
     total = Polynomial({(): intercept} if formula.intercept else {})
-    for (term, parts), slope in zip(design.parts, slopes.tolist()):
+    for term, parts, shares in sorted(design.cells(), key=lambda cell: cell[2][-1:]):
+        slope = sum(float(slopes[place]) * share for place, share in shares)
         column = Polynomial({(): slope} if slope else {})
         for variable, part in zip(term, parts):
             if isinstance(part, str):

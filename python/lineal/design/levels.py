@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.errors import DataError
+from lineal.errors import DataError, option
 from lineal.formula import MAX_COLUMNS, Formula
 from lineal.formula.parser import spelled
 from lineal.sources.batch import MISSING_LEVEL, Order
 from lineal.text import printable, quote
+
+UNSEEN_ADVICE = (
+    *("To get NaN there, pass ", option("unseen", '"nan"')),
+    *(", or for the average effect ", option("unseen", '"mean"')),
+)
 
 
 class Levels(NamedTuple):

@@ -92,7 +92,7 @@ class ModelData(NamedTuple):
             levels |= self.effects.column_levels if self.effects else {}
             for variable in self.design.formula.predictors:
                 if variable.name in self.design.levels and variable.label_column is not None:
-                    levels[variable.label_column] = self.design.levels[variable.name]
+                    levels[variable.label_column] = self.design.fitted_levels(variable)
         return Reading(self.threads, levels, is_per_row=self.has_new_rows and not self.has_response)
 
     def read(self, raw: Batch) -> DesignBatch:

@@ -11,6 +11,7 @@ from lineal.common import Array, State, lazy
 from lineal.design import Design, DesignBatch, RowCounts, refuse_overflow
 from lineal.design.levels import Levels, check_width, fold_order, refuse_identifiers
 from lineal.factors.columns import ABSORBED, FactorColumns, lay_out
+from lineal.factors.contrasts import ContrastColumns
 from lineal.factors.forgetting import Remembered
 from lineal.factors.widest import better_widest, with_widest
 from lineal.formula import Formula, Key
@@ -113,6 +114,15 @@ class LabelledFactor:
     def design(self) -> Design:
         """The formula with the levels that were met."""
         return Design.from_levels(self.formula, self.columns.levels)
+
+    def with_contrasts(self, design: Design | None = None) -> "LabelledFactor":
+        """With columns for a design's sum and polynomial contrasts. It merges no further."""
+        if not self.columns.levels or not self.formula.has_contrasts:
+            return self
+        added = ContrastColumns.of(design or self.design, self.columns.number_of)
+        factors = _core.Factors([added.appended_to(factor) for factor in self.factors])
+        columns = replace(self.columns, keys=[*self.columns.keys, *added.keys])
+        return replace(self, factors=factors, columns=columns)
 
     @lazy
     def pooled(self) -> _core.Factor:

@@ -91,7 +91,9 @@ def read_factor(
     else:
         factor = factor_rows(data, householder, batches=batches, allows_wide=allows_wide)
     factor.counts.require_some()
-    return factor if allows_wide else _narrow(factor)
+    factor = factor if allows_wide else _narrow(factor)
+    # Absorbing an effect can remove levels, so contrasts must wait for it.
+    return factor if data.formula.absorbed else factor.with_contrasts()
 
 
 def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
@@ -106,4 +108,4 @@ def hold_rows(data: ModelData) -> tuple[LabelledFactor, list[DesignBatch]]:
     # Merging as they come refuses too many levels before all the rows are held.
     factor = merge_all(_merge_narrow, (step(batch) for batch in data.batches()))
     factor.counts.require_some()
-    return factor, [factor.design.encode(batch) for batch in batches]
+    return factor.with_contrasts(), [factor.design.encode(batch) for batch in batches]

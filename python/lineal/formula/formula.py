@@ -89,6 +89,11 @@ class Formula:
         return self.intercept or bool(self.absorbed)
 
     @lazy
+    def has_contrasts(self) -> bool:
+        """Whether some category has other than treatment coding."""
+        return any(v.contrasts != "treatment" for term in self.listed or () for v in term)
+
+    @lazy
     def exogenous(self) -> list[Term]:
         """The terms that are not instrumented."""
         return [term for term in self.terms if term not in self.instrumented]

@@ -61,6 +61,11 @@ class Variable:
         return isinstance(self.expression, Column)
 
     @property
+    def contrasts(self) -> str:
+        """How it is coded, if it is a category."""
+        return self.expression.contrasts if isinstance(self.expression, Category) else "treatment"
+
+    @property
     def is_offset(self) -> bool:
         """Whether it is a call of `offset`."""
         return isinstance(self.expression, Offset)

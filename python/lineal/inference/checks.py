@@ -159,7 +159,8 @@ def _variance_test(estimate: Estimate, summed: ResidualSums, factor: _core.Facto
 
 
 def _breusch_pagan(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
-    return _variance_test(estimate, summed, summed.squares.select(estimate.design), n)
+    squares = summed.squares.with_contrasts(estimate.design)
+    return _variance_test(estimate, summed, squares.select(estimate.design), n)
 
 
 def _white(estimate: Estimate, summed: ResidualSums, n: int) -> Check:

@@ -142,6 +142,7 @@ def ols_by(
 
     factor, with_gaps = rows.reduce(step, lambda a, b: (a[0].merge(b[0]), a[1] | b[1]))
     factor.counts.require_some()
+    factor = factor.with_contrasts()
     design, keys, intercept = factor.design, factor.groups or [], rows.formula.intercept
     numbers = factor.columns.numbers_for(design)
     dummies = shared_dummies(factor)

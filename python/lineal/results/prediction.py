@@ -122,14 +122,13 @@ class _RowPlane:
     @lazy
     def _by_key(self) -> tuple[dict[Key, tuple[float, float]], float]:
         """Each cell's centre and slope, and the prediction before any is added."""
-        predictor, level = self._predictor, self._predictor.level
-        cells = {}
-        for position, term, parts in self._design.cells():
-            centre = float(predictor.centre[position]) if position >= 0 else 0.0
-            slope = float(predictor.slopes[position]) if position >= 0 else 0.0
-            if any(isinstance(part, str) for part in parts):  # other levels' rows leave it out
-                centre, level = 0.0, level - centre * slope
-            cells[key_of(term, parts)] = centre, slope
+        centres, slopes = self._predictor.centre[:-1], self._predictor.slopes
+        has_level = self._design.num_categories > 0  # other levels' rows leave its centre out
+        level = self._predictor.level - float(np.sum(centres[has_level] * slopes[has_level]))
+        centre_at, slope_at, cells = np.where(has_level, 0, centres).tolist(), slopes.tolist(), {}
+        for term, parts, shares in self._design.cells():
+            slope = sum([slope_at[place] * share for place, share in shares])
+            cells[key_of(term, parts)] = centre_at[shares[0][0]] if shares else 0.0, slope
         return cells, level
 
     def at(self, row: Row) -> float:

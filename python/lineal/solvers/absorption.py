@@ -17,6 +17,7 @@ from lineal.design.within import WithinRows
 from lineal.errors import ConvergenceWarning, DataError, warn
 from lineal.factors import LabelledFactor, read_factor
 from lineal.factors.columns import ABSORBED, FactorColumns
+from lineal.factors.contrasts import ContrastColumns
 from lineal.factors.effect_sums import read_effect_sums
 from lineal.factors.parts import column_noise, factor_like, uncentred_norms
 from lineal.formula import Key, key_of, term_name
@@ -67,11 +68,15 @@ def _absorb_one(data: ModelData, labelled: LabelledFactor) -> Absorption:
     kept = _core.Factor.from_parts(tally, weights, *means, factor.triangle, factor.epsilons)
     raw = kept.select(range(factor.width))
     levels = LevelIndex(list(itertools.compress(columns.widest_levels, is_kept.tolist())))
-    rows = WithinRows(data.formula, [levels], [means], columns.column_of, len(levels))
     columns = _without_lone_levels(columns, raw.means_high[0])
+    if data.formula.has_contrasts:
+        columns, added = _with_contrasts(data, columns)
+        kept, raw = added.appended_to(kept), added.appended_to(raw)
+        means = kept.means_high, kept.means_low
+    rows = WithinRows(data.formula, [levels], [means], columns.column_of, len(levels))
     counts = labelled.counts._replace(n=labelled.counts.n - n_singletons)
     response = columns.column_of[key_of((data.formula.response,), [0])]
-    within = _within(factor.triangle, raw, rows.rank, response)
+    within = _within(kept.triangle, raw, rows.rank, response)
     factors = _labelled(data, columns, counts, within, raw)
     return Absorption(*factors, rows, {}, n_singletons, SolverSummary("level means", True, 0, 0.0))
 
@@ -90,6 +95,10 @@ def _absorb_several(data: ModelData, householder: bool, is_full: bool) -> Absorp
     totals = solver.totals()
     met = _without_lone_levels(sums.columns, totals[1:] / totals[0])
     design = Design(data.formula, Design.from_levels(data.formula, met.levels).levels, is_full)
+    added = None
+    if data.formula.has_contrasts:
+        met, added = _with_contrasts(data, met)
+        added = added._replace(matrix=np.pad(added.matrix, [(1, 0), (0, 0)]))  # for the weights
     column_of = {key: 1 + number for key, number in met.column_of.items()}
 
     # Only the second pass shows how precise the effects had to be. Rows in memory are cheap to
@@ -97,10 +106,14 @@ def _absorb_several(data: ModelData, householder: bool, is_full: bool) -> Absorp
     for reduction in [_FIRST_REDUCTION, 0.0] if data.source.in_memory else [0.0]:
         solver.solve(reduction, MAX_ITERATIONS, data.threads)
         tables = [_kept_rows(solver.effects(k), are_kept[k]) for k in effects]
+        errors = solver.errors()
+        if added:
+            tables = [(added.appended(high), added.appended(low)) for high, low in tables]
+            errors = np.append(errors, errors @ np.abs(added.matrix))
         rows = WithinRows(data.formula, levels, tables, column_of, rank)
         left, raw = _factor_within(data, rows, design, householder)
         within = _within(left.triangle, raw, rank, design.width)
-        errors = np.append(solver.errors(), 0)[rows.columns(design.keys)]
+        errors = np.append(errors, 0)[rows.columns(design.keys)]
         if (gap := _gap(errors, within, raw)) <= TOLERANCE:
             break
     summary = SolverSummary("conjugate gradients", gap <= TOLERANCE, solver.iterations(), gap)
@@ -113,6 +126,11 @@ def _absorb_several(data: ModelData, householder: bool, is_full: bool) -> Absorp
     counts = sums.counts._replace(n=round(solver.counts(0).sum()))
     factors = _labelled(data, FactorColumns(design.keys, met.levels), counts, within, raw)
     return Absorption(*factors, rows, sets, sums.counts.n - counts.n, summary)
+
+
+def _with_contrasts(data: ModelData, met: FactorColumns) -> tuple[FactorColumns, ContrastColumns]:
+    added = ContrastColumns.of(Design.from_levels(data.formula, met.levels), met.column_of)
+    return FactorColumns([*met.keys, *added.keys], met.levels), added
 
 
 def _require_rows(data: ModelData, is_kept: Array) -> None:
