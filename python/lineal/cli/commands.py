@@ -128,9 +128,9 @@ def fit(**flags: Any) -> None:
 @click.option("--keep", metavar="COLUMNS", multiple=True, help="Columns to copy, as in id,name.")
 @click.option(
     "--unseen",
-    type=click.Choice(["raise", "nan"]),
+    type=click.Choice(["raise", "nan", "mean"]),
     default="raise",
-    help="Stop at a level that was not fitted, or predict nothing for it.",
+    help="Stop at a level that was not fitted, predict nothing, or use the average effect.",
 )
 @click.option("--interval", is_flag=True, help="Add confidence and prediction intervals.")
 @click.option("--level", type=float, help="The intervals' level. The default is 0.95.")

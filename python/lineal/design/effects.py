@@ -11,7 +11,7 @@ from lineal.common import Array, State, lazy
 from lineal.design.batch import DesignBatch
 from lineal.design.design import Design
 from lineal.design.indexes import LevelIndex, PairIndex
-from lineal.design.levels import Levels, is_number
+from lineal.design.levels import UNSEEN_ADVICE, Levels, is_number
 from lineal.design.one_row import Row, level_in
 from lineal.errors import DataError, option
 from lineal.formula import Formula, Term, term_name
@@ -72,10 +72,14 @@ class EffectLevels:
         """As `Design.encode`, and with the effects applied."""
         raise NotImplementedError
 
+    def _codes(self, batch: DesignBatch) -> list[Array]:
+        return [
+            own.recoded(index.find(own.names)) for index, own in zip(self.levels, batch.effects)
+        ]
+
     def _located(self, batch: DesignBatch, skips_unseen: bool) -> DesignBatch:
         all_codes = []
-        for term, index, labels in zip(self.formula.absorbed, self.levels, batch.effects):
-            codes = labels.recoded(index.find(labels.names))
+        for term, codes, labels in zip(self.formula.absorbed, self._codes(batch), batch.effects):
             if codes.min(initial=0) < 0:
                 if not skips_unseen and (is_unseen := batch.used(codes) < 0).any():
                     raise _unseen_level(batch, term, labels, int(is_unseen.argmax()))
@@ -88,9 +92,8 @@ def _unseen_level(batch: DesignBatch, term: Term, labels: Labels, row: int) -> D
     label = shown(labels.names[batch.used(labels.codes)[row]])
     return DataError(
         f"{quote(term_name(term))} has the level {quote(label)} at {batch.locate(row)}, which has "
-        "no effect: it was not in the fitted data, or its rows were left out as singletons. To get "
-        "NaN there, pass ",
-        option("unseen", '"nan"'),
+        "no effect: it was not in the fitted data, or its rows were left out as singletons. ",
+        *UNSEEN_ADVICE,
     )
 
 
@@ -175,6 +178,47 @@ class FittedEffects(EffectLevels):
             raise ValueError("the effects do not match their levels")
         sets = {(j, k): (a.astype(int), b.astype(int)) for j, k, a, b in state["sets"]}
         return cls(formula, levels, state["values"], sets)
+
+
+class AveragedEffects(FittedEffects):
+    """Gives a new level the mean of the fitted levels' values.
+
+    Where two effects fall apart, that is the mean in the connected set of the row's other level, or
+    else in the largest set. Where more do, no mean is determined, and the row is left out.
+    """
+
+    def __init__(self, fitted: FittedEffects) -> None:
+        self._sets_of = [np.zeros(len(own), int) for own in fitted.values]
+        if len(fitted.values) == 2 and fitted.sets:
+            self._sets_of = list(fitted.sets[0, 1])
+        spares = np.arange(self._sets_of[0].max() + 1)
+        ends = (spares, spares) if len(fitted.values) == 2 else (-1 - spares, -2 - spares)
+        sets = {
+            pair: (np.append(first, ends[0]), np.append(second, ends[1]))
+            for pair, (first, second) in fitted.sets.items()
+        }
+        super().__init__(fitted.formula, fitted.levels, self.extended(fitted.values), sets)
+
+    def extended(self, tables: Sequence[Array]) -> list[Array]:
+        """For each effect, the rows of its levels and then their mean in each set."""
+        results = []
+        for table, sets in zip(tables, self._sets_of):
+            means = np.zeros((sets.max() + 1, *table.shape[1:]))
+            np.add.at(means, sets, (table.T / np.bincount(sets)[sets]).T)
+            results.append(np.concatenate([table, means]))
+        return results
+
+    @lazy
+    def _largest_set(self) -> int:
+        return int(np.bincount(self._sets_of[0]).argmax())
+
+    def _codes(self, batch: DesignBatch) -> list[Array]:
+        codes, homes = super()._codes(batch), np.full(batch.raw.count, self._largest_set)
+        for own, sets in zip(codes, self._sets_of):
+            homes = np.where(own < 0, homes, sets[own])
+        return [
+            np.where(own < 0, len(sets) + homes, own) for own, sets in zip(codes, self._sets_of)
+        ]
 
 
 def _parts(labels: list[str], term: Term) -> Sequence[Sequence[str]]:

@@ -3,11 +3,12 @@
 import itertools
 import math
 import operator
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import TypeGuard
 
 import numpy as np
 
+from lineal.design.design import SPARE_LEVEL
 from lineal.errors import DataError
 from lineal.formula import Formula, Key, Scope, Variable, key_of
 from lineal.formula.functions.categories import Category
@@ -45,9 +46,12 @@ def name_row(formula: Formula, row: object) -> Row:
 class RowEncoder:
     """Raises LookupError for any row that is not plainly good, which leaves it to a batch."""
 
-    def __init__(self, formula: Formula, categories: Collection[str]) -> None:
+    def __init__(
+        self, formula: Formula, categories: Collection[str], known: Mapping[str, Set[str]] = {}
+    ) -> None:
         self._formula = formula
         self._categories = categories
+        self._known = known  # the labels of the categories that have a spare level for others
         # The row's inputs in order, which are its design columns where the terms are plain.
         self.inputs_of = operator.itemgetter(*formula.inputs) if formula.inputs else lambda _: ()
 
@@ -69,7 +73,12 @@ class RowEncoder:
     def parts(self, variable: Variable, row: Row) -> Iterable[tuple[str | int, float]]:
         """A variable's level and 1, or each of its columns' number and value."""
         if variable.name in self._categories:
-            return [(level_in(row, variable, self._formula), 1.0)]
+            level = level_in(row, variable, self._formula)
+            if self._known and level not in self._known[variable.name]:
+                if self._formula.released_levels:  # it may be a known one in another spelling
+                    raise LookupError
+                level = SPARE_LEVEL
+            return [(level, 1.0)]
         if not variable.is_column:
             return enumerate(_values(variable, row, self._formula))
         if math.isnan(number := _number(row[variable.name])):

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Side
-from lineal.design import Design, FittedRows, ModelData, Moments, Totals
+from lineal.design import Design, FittedRows, ModelData, Moments
 from lineal.design.roles import Clusters
 from lineal.errors import FormulaError
 from lineal.factors import read_factor
@@ -144,8 +144,7 @@ class _Stages:
             estimate = Estimate(design, solution, None, self._absorption.rows.rank)
             return AbsorbedModel.of(data, estimate, self._absorption, keys)
         model = LeastSquaresModel(data, Estimate(design, solution), self._factor.counts)
-        rounding = Totals.rounding_of(model.predictor, Moments.of(self._factor.select_keys(keys)))
-        model.totals = model.totals._replace(rounding=rounding)
+        model.moments = Moments.of(self._factor.select_keys(keys))
         return model
 
     def _set_covariance(

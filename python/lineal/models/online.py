@@ -191,6 +191,7 @@ class SGD(Saveable):
             data = ModelData(NoRows(), self._design.formula)
             summary = SolverSummary("gradient descent", None, int(state.steps), math.nan)
             model = FittedModel(data, self._design, predictor, totals)
+            model.moments = scaling.moments
             return DescentFit(model, summary, frozen(np.array(self._history)))
 
     def _state(self) -> State:

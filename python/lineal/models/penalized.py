@@ -280,7 +280,7 @@ def _one_fit(
         raise DataError("the values are too large for floating point. Rescale the largest columns")
     totals = problem.scaling.totals(matrix.row_counts(), predictor, norm)
     model = FittedModel(data, matrix.design, predictor, totals)
-    model.factor = problem.factor
+    model.factor, model.moments = problem.factor, problem.scaling.moments
     gap, sweeps = solved.gaps[row], solved.iterations[row]
     return PenalizedFit(model, solved.summary, alpha, l1_ratio, gap, sweeps)
 

@@ -39,7 +39,7 @@ def _solve(
     rounding = Totals.rounding_of(predictor, Moments.of(start.factor))
     totals = Totals(factor.counts, norm, total_norm, rounding, matrix.total_weight())
     model = FittedModel(data, design, predictor, totals)
-    model.dependence = start.dependence
+    model.dependence, model.moments = start.dependence, Moments.of(start.factor)
     model.coefficients = frozen(solution.coefficients)
     return model, solution, start, matrix
 

@@ -124,5 +124,6 @@ def fit_by_sgd(
     )
     totals = solver.scaling.totals(matrix.row_counts(), last.predictor, last.residual_norm)
     model = FittedModel(data, design, last.predictor, totals)
+    model.moments = solver.scaling.moments
     checkpoint = solver.scaling, len(matrix), last.state
     return DescentFit(model, summary, frozen(np.array(history)), checkpoint)

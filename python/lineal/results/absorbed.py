@@ -15,7 +15,6 @@ from lineal.design.effects import FittedEffects
 from lineal.design.within import WithinRows
 from lineal.formula import Key, term_name
 from lineal.inference import Estimate
-from lineal.results import prediction
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import LeastSquaresModel
 from lineal.results.summary import Grid
@@ -38,12 +37,12 @@ class AbsorbedModel(LeastSquaresModel):
     ) -> Self:
         """`keys` are those of the estimate's columns and of its response."""
         model, rows = cls(data, estimate), absorption.rows
-        weight, means, deviations = moments = Moments.of(absorption.raw.select_keys(keys))
+        weight, means, deviations = model.moments = Moments.of(absorption.raw.select_keys(keys))
         model.predictor = LinearPredictor(means, estimate.slopes)
         values = rows.combinations(keys, means, np.append(-estimate.slopes, 1))
         model.effects = FittedEffects(data.formula, rows.levels, values, absorption.sets)
         norms = estimate.solution.residual_norm, float(deviations[-1]) * math.sqrt(weight)
-        rounding = Totals.rounding_of(model.predictor, moments)
+        rounding = Totals.rounding_of(model.predictor, model.moments)
         model.totals = Totals(absorption.within.counts, *norms, rounding, weight)
         model.dependence = None
         if (dependence := estimate.dependence) is not None:
@@ -150,10 +149,8 @@ class AbsorbedFit(LeastSquaresFit):
     def _require_leverage(self, work: str) -> None:
         self._refuse(work, "each row's leverage")
 
-    def _prediction_columns(self, level: float | None, original_scale: bool) -> prediction.Columns:
-        if level is not None:
-            self._refuse("an interval", "the errors of the effects")
-        return super()._prediction_columns(level, original_scale)
+    def _interval_columns(self, level: float, original_scale: bool) -> NoReturn:
+        self._refuse("an interval", "the errors of the effects")
 
     def _rows_in_words(self) -> str:
         return f"{super()._rows_in_words()}; {plural(self.n_singletons, 'singleton')} left out"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ from lineal.formula import term_name
 from lineal.metrics import ErrorSums
 from lineal.results import prediction
 from lineal.results.model import FittedModel
-from lineal.results.prediction import Columns, RowPredictor, Scores
+from lineal.results.one_row import RowPredictor, plain_predictor
+from lineal.results.prediction import Columns, Scores
 from lineal.results.summary import Grid, Summary
 from lineal.solvers import SolverSummary
 from lineal.sources import Data, is_source, refuse_overwriting
@@ -116,12 +118,13 @@ class Fit(Saveable):
         return self.model.totals.residual_norm / math.sqrt(self.model.totals.weight)
 
     @lazy
-    def _one_row(self) -> RowPredictor:
-        return RowPredictor(self.model)
+    def _row_predictors(self) -> dict[str, RowPredictor]:
+        return {}
 
     @lazy
     def _plain(self) -> _core.Predictor | None:
-        return self._one_row.plain
+        model = self.model
+        return None if model.dependence else plain_predictor(model.design, model.predictor)
 
     def predict(
         self, new: Matrix | Data, *, unseen: str = "raise", original_scale: bool = False
@@ -132,8 +135,9 @@ class Fit(Saveable):
         ----------
         new : array-like, table or any other source
             Named columns match by name, and those of an array by position.
-        unseen : {"raise", "nan"}, default "raise"
-            What a level gives that was not fitted, or a combination of levels that was not.
+        unseen : {"raise", "nan", "mean"}, default "raise"
+            What a level gives that was not fitted, or a combination of levels that was not. "mean"
+            gives it the mean of the fitted levels' effects, and NaN where that is not estimable.
         original_scale : bool, default False
             Undo the transform of the response, with no correction for bias. One that has no
             inverse is an error.
@@ -141,7 +145,8 @@ class Fit(Saveable):
         Returns
         -------
         ndarray
-            One value per row, NaN where an input is missing.
+            One value per row, NaN where an input is missing. An input whose coefficients are all
+            zero is not needed.
 
         Examples
         --------
@@ -177,17 +182,15 @@ class Fit(Saveable):
         """
         value = self._plain.one(row) if self._plain else None
         if value is None:
-            value = self._one_row.predict(row, unseen)
+            if unseen not in self._row_predictors:
+                self._row_predictors[unseen] = RowPredictor(self.model, unseen)
+            value = self._row_predictors[unseen].predict(row)
         if original_scale:
             return float(self.model.design.formula.on_original_scale(value))
         return value
 
-    def _prediction_columns(self, level: float | None, original_scale: bool) -> Columns:
-        if level is not None:
-            raise ValueError("only a least-squares fit has intervals")
-        formula, predictor = self.model.design.formula, self.model.predictor
-        undo = formula.on_original_scale if original_scale else np.asarray
-        return lambda batch: {"prediction": undo(predictor.predict(batch))}
+    def _interval_columns(self, level: float, original_scale: bool) -> Columns:
+        raise ValueError("only a least-squares fit has intervals")
 
     def predict_to(
         self,
@@ -227,8 +230,13 @@ class Fit(Saveable):
         >>> lineal.ols("mpg ~ weight", auto).predict_to(auto, "predicted.csv", keep="name")
         392
         """
-        columns = self._prediction_columns(level, original_scale)
-        data = prediction.rows_to_predict(self.model, source, unseen, None, level is not None)
+        if level is None:
+            serving = self.model.serving(unseen)
+            columns = prediction.point_columns(serving, original_scale)
+            data = prediction.rows_to_predict(self.model, source, unseen, serving)
+        else:
+            columns = self._interval_columns(level, original_scale)
+            data = prediction.rows_for_intervals(self.model, source, unseen, None)
         names = [keep] if keep and isinstance(keep, str) else keep or ()
         return prediction.write_predictions(data._replace(progress=progress), columns, out, names)
 
@@ -266,13 +274,13 @@ class Fit(Saveable):
         """
         if y is None and not is_source(data):
             raise TypeError("pass (X, y), or data that holds the response")
-        model, predictor = self.model, self.model.predictor
+        model, serving = self.model, self.model.serving(unseen)
         source = open_new_rows(model.design.formula, data, y)
         if counts is None and y is None and isinstance(model.data.roles.counts, str):
             counts = source.find(model.data.roles.counts)
-        rows = model.on(source, missing, unseen, weights=weights, counts=counts)
-        sums = rows.reduce(lambda batch: predictor.errors(batch, original_scale), ErrorSums.merge)
-        return prediction.scores_of(sums)
+        rows = model.on(source, missing, unseen, serving, weights=weights, counts=counts)
+        step = functools.partial(serving.predictor.errors, on_original_scale=original_scale)
+        return prediction.scores_of(rows.reduce(step, ErrorSums.merge))
 
     def residuals(self, data: Rows = None) -> Array:
         """Compute the observed less the fitted values, in one more pass.

@@ -288,9 +288,7 @@ class LeastSquaresFit(FitWithErrors):
         parts = rows.collect(lambda b, errors: (measure(estimate, b, errors), b.used(b.raw.index)))
         return prediction.per_row_table(rows.data, parts)
 
-    def _prediction_columns(self, level: float | None, original_scale: bool) -> prediction.Columns:
-        if level is None:
-            return super()._prediction_columns(level, original_scale)
+    def _interval_columns(self, level: float, original_scale: bool) -> prediction.Columns:
         columns = functools.partial(intervals, self.model.estimate, t_critical(level, self._df))
         if not original_scale:
             return columns
@@ -310,7 +308,7 @@ class LeastSquaresFit(FitWithErrors):
         Parameters
         ----------
         new, unseen, original_scale
-            As in `predict`. On the original scale, `se` is by the delta method.
+            As in `predict`, but for "mean". On the original scale, `se` is by the delta method.
         level : float, default 0.95
             The level of both intervals.
         weights : str or array-like, optional
@@ -328,8 +326,8 @@ class LeastSquaresFit(FitWithErrors):
         >>> round(limits["pred_low"][0], 2), round(limits["pred_high"][0], 2)
         (14.81, 34.12)
         """
-        columns = self._prediction_columns(level, original_scale)
-        data = prediction.rows_to_predict(self.model, new, unseen, weights, needs_weights=True)
+        columns = self._interval_columns(level, original_scale)
+        data = prediction.rows_for_intervals(self.model, new, unseen, weights)
         parts = data.collect(lambda b: (prediction.for_every_row(columns, b), b.raw.index))
         return prediction.per_row_table(data, parts)
 

@@ -16,10 +16,13 @@ from lineal.design.effects import FittedEffects
 from lineal.design.fitted_rows import FittedRows, Totals
 from lineal.design.missing import should_drop
 from lineal.design.roles import NO_ROLES
-from lineal.errors import DataError, check_choice
+from lineal.design.serving import Serving
+from lineal.errors import DataError, Message, check_choice, option
 from lineal.formula import Formula
 from lineal.inference import Estimate
 from lineal.sources import NoRows, Source, is_source, make_table
+
+_NO_INTERVAL = "a new level may lie anywhere about the average, so it has no interval. Pass "
 
 
 def split_rows(data: object) -> tuple[Any, ...]:
@@ -34,6 +37,7 @@ class FittedModel:
     factor: _core.Factor | None = None  # of the fitted rows, where the solver formed one
     dependence: Dependence | None = None  # where some columns are aliased
     effects: FittedEffects | None = None  # where some are absorbed
+    moments: Moments | None = None  # of the columns. Release 0.1.0 saved them for ols alone
 
     def __init__(
         self, data: ModelData, design: Design, predictor: LinearPredictor, totals: Totals
@@ -55,16 +59,42 @@ class FittedModel:
         """In the library that the data came in."""
         return make_table(columns, self.data.source.is_pandas)
 
+    @lazy
+    def whole(self) -> Serving:
+        """With every term."""
+        return Serving(self.design, self.predictor, self.dependence, self.effects)
+
+    @lazy
+    def _without_zeros(self) -> Serving:
+        return self.whole.without_zeros()
+
+    @lazy
+    def _with_mean_levels(self) -> Serving:
+        return self._without_zeros.with_mean_levels()
+
+    def serving(self, unseen: str) -> Serving:
+        """What predicts under a user's rule for new levels, from the fewest inputs."""
+        check_choice("unseen", unseen, ("raise", "nan", "mean"))
+        return self._with_mean_levels if unseen == "mean" else self._without_zeros
+
     def on(
-        self, source: Source, missing: str | None = None, unseen: str = "raise", **sides: Side
+        self,
+        source: Source,
+        missing: str | None = None,
+        unseen: str = "raise",
+        serving: Serving | None = None,
+        **sides: Side,
     ) -> ModelData:
-        """Other rows, in this model's columns. By default, gaps are treated as in the fit."""
+        """Other rows, in the columns of `serving` or else all. Gaps are treated as in the fit."""
         drops = should_drop(missing) if missing else self.data.drops_missing
-        check_choice("unseen", unseen, ("raise", "nan"))
+        if serving is None and unseen == "mean":
+            raise ValueError(Message(_NO_INTERVAL, option("unseen", '"nan"')))
+        check_choice("unseen", unseen, ("raise", "nan", "mean"))
+        design, _, dependence, effects = serving or self.whole
         roles = NO_ROLES.with_given(**sides)
-        data = ModelData(source, self.design.formula, roles, drops, self.data.threads)
-        data = data._replace(design=self.design, dependence=self.dependence, has_new_rows=True)
-        return data._replace(effects=self.effects, skips_unseen=unseen == "nan").prepared()
+        data = ModelData(source, design.formula, roles, drops, self.data.threads)
+        data = data._replace(design=design, dependence=dependence, has_new_rows=True)
+        return data._replace(effects=effects, skips_unseen=unseen != "raise").prepared()
 
     def fitted_rows(self, data: object, work: str) -> FittedRows:
         """`data` is a source, or (X, y[, weights[, counts]]), for a fit that lacks its rows."""
@@ -97,6 +127,7 @@ class FittedModel:
             "row_formula": None if data.formula is self.design.formula else data.formula.state(),
             "options": options | {"drops_missing": data.drops_missing},
             "plane": self.predictor._asdict(),
+            "moments": self.moments and list(self.moments),
             "totals": counts._asdict() | dict(zip(Totals._fields[1:], norms)),
         }
 
@@ -114,7 +145,9 @@ class FittedModel:
         counts = RowCounts(*(totals[name] for name in RowCounts._fields))
         norms = totals["residual_norm"], totals["total_norm"], totals["rounding"]
         weight = totals.get("weight", counts.n)  # release 0.1.0 did not save it
-        return FittedModel(data, design, predictor, Totals(counts, *norms, weight))
+        model = FittedModel(data, design, predictor, Totals(counts, *norms, weight))
+        model.moments = Moments(*state["moments"]) if state.get("moments") else None
+        return model
 
 
 class LeastSquaresModel(FittedModel):
@@ -147,6 +180,10 @@ class LeastSquaresModel(FittedModel):
         return self.estimate.dependence
 
     @lazy
+    def moments(self) -> Moments:
+        return Moments.of(self.factor)
+
+    @lazy
     def predictor(self) -> LinearPredictor:
         return self.estimate.predictor
 
@@ -157,7 +194,7 @@ class LeastSquaresModel(FittedModel):
     @lazy
     def totals(self) -> Totals:
         solution, counts = self.estimate.solution, self._counts
-        rounding = Totals.rounding_of(self.predictor, Moments.of(self.factor))
+        rounding = Totals.rounding_of(self.predictor, self.moments)
         counts = counts or RowCounts(round(self.factor.observations))
         weight = float(self.factor.weights[0])
         return Totals(counts, solution.residual_norm, solution.total_norm, rounding, weight)
@@ -170,5 +207,6 @@ class LeastSquaresModel(FittedModel):
         saved = FittedModel.from_state(state)
         model = cls(saved.data, Estimate.from_state(state, saved.design))
         model.predictor, model.steps = saved.predictor, state["steps"]
+        model.moments = saved.moments or model.moments
         model.totals = saved.totals._replace(weight=float(model.factor.weights[0]))
         return model

@@ -39,6 +39,7 @@ class WideModel(LeastSquaresModel):
         self.data, self.design = base.data, base.design
         self.predictor, self.totals = base.predictor, base.totals
         self.category, self._within = category, within
+        self.moments = base.moments  # type: ignore[assignment]
 
     @classmethod
     def of(
@@ -56,6 +57,7 @@ class WideModel(LeastSquaresModel):
         norms = solution.residual_norm, fitted.total_norm()
         totals = Totals(factor.counts, *norms, rounding, fitted.moments.weight)
         model = cls(FittedModel(data, design, predictor, totals), category, fitted.within)
+        model.moments = fitted.moments
         model.coefficients, model.dependence = frozen(fitted.coefficients), fitted.dependence()
         model.errors, model._sandwich = fitted.unit_errors * solution.sigma(), sandwich
         model._levelled = levelled if design.width <= MAX_COLUMNS else None

@@ -170,7 +170,7 @@ def _by_refitting(
             raise TypeError(_NOT_A_MODEL)
         (X, y), sides = _part(data, label, is_test=True)
         held_out = open_new_rows(fit.model.design.formula, *((X, y) if source.is_matrix else (y,)))
-        rows = fit.model.on(held_out, missing, "nan", **sides)
+        rows = fit.model.on(held_out, missing, "nan", None, **sides)
         sums[label] = rows.reduce(fit.model.predictor.errors, ErrorSums.merge)
         states.add(getattr(fit, "converged", True))
     converged = min(states, key=[False, None, True].index)
