@@ -25,6 +25,12 @@ def column_noise(factor: _core.Factor) -> Array:
     return noise_of(factor.epsilons, uncentred_norms(factor))
 
 
+def triangle_of(matrix: Array) -> Array:
+    """The square triangle whose columns have the same products."""
+    triangle = np.linalg.qr(matrix, mode="r")
+    return np.pad(triangle, [(0, matrix.shape[1] - len(triangle)), (0, 0)])
+
+
 def factor_like(
     weight: float,
     tally: Sequence[float],

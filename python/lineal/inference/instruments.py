@@ -11,7 +11,7 @@ from lineal.common import Array, ratio
 from lineal.design import Design, DesignBatch, LinearPredictor
 from lineal.errors import DataError
 from lineal.factors import LabelledFactor
-from lineal.factors.parts import column_noise, factor_like
+from lineal.factors.parts import column_noise, factor_like, triangle_of
 from lineal.formula import Key
 from lineal.inference.bread import Bread
 from lineal.inference.combinations import f_test
@@ -37,11 +37,6 @@ def _f_test(name: str, term: str, effects: Array, norm: float, df: float) -> Ins
     return InstrumentTest(name, term, f, len(effects), df, float(f_p(f, len(effects), df)))
 
 
-def _triangle(matrix: Array) -> Array:
-    triangle = np.linalg.qr(matrix, mode="r")
-    return np.pad(triangle, [(0, matrix.shape[1] - len(triangle)), (0, 0)])
-
-
 class TwoStages:
     """`first` has the exogenous terms and then the instruments, and `second` is the model."""
 
@@ -60,7 +55,7 @@ class TwoStages:
             for column in columns
         ]
         # In the coordinates of the first stage, the columns' projections are a few rows.
-        triangle, noise = _triangle(self._stage.all_effects()), column_noise(self._own)
+        triangle, noise = triangle_of(self._stage.all_effects()), column_noise(self._own)
         means = (self._own.means_high, self._own.means_low) if self._intercept else None
         projected = factor_like(self._own.weights[0], self._own.tally, triangle, noise, means)
         self._projected = _core.solve(projected, self._intercept, factor.threads)
@@ -130,7 +125,7 @@ class TwoStages:
         if not self._intercept:
             rows = np.vstack([rows, joint.means_high * math.sqrt(joint.weights[0])])
         fitted = rows[:, :count] @ self.projection()[:, self.instrumented]
-        triangle = _triangle(np.column_stack([rows[:, count:-1], fitted, rows[:, -1]]))
+        triangle = triangle_of(np.column_stack([rows[:, count:-1], fitted, rows[:, -1]]))
         noise = column_noise(self._own)[[*range(width), *self.instrumented, width]]
         num_rows, observations, _ = joint.tally
         factor = factor_like(

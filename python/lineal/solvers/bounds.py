@@ -50,11 +50,15 @@ class Bounds(NamedTuple):
             limits[:, [place_of[name]]] = own
         return cls(*limits)
 
-    def snapped(self, values: Array) -> Array:
-        """Exactly on a bound where they are past it, or within rounding of it."""
+    def touched(self, values: Array) -> Array:
+        """Exactly on a bound where they are within rounding of it."""
         for bound in self:
             values = np.where(np.abs(values - bound) <= 4 * EPSILON * np.abs(values), bound, values)
-        return np.clip(values, *self)
+        return values
+
+    def snapped(self, values: Array) -> Array:
+        """The same, and where they are past it."""
+        return np.clip(self.touched(values), *self)
 
     def of_slopes(self, design: Design) -> Bounds:
         """For a model that always leaves its intercept free."""
