@@ -18,6 +18,7 @@ from lineal.results.instrumented import AbsorbedInstrumentedFit, InstrumentedFit
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.penalized import DescentFit, Path, PenalizedFit
 from lineal.results.prediction import Scores
+from lineal.results.restricted import AbsorbedRestrictedFit, RestrictedFit
 from lineal.results.robust import HuberFit, QuantileFit
 from lineal.results.summary import Summary
 from lineal.results.wide import WideFit
@@ -29,6 +30,7 @@ from support import AUTO
 RESULTS = [LeastSquaresFit, PenalizedFit, DescentFit, QuantileFit, HuberFit, Path, Scores, Summary]
 RESULTS += [Fits, RollingFits, DegreeSelection, BoxCox, Validation, Check, Checks, FTest]
 RESULTS += [WideFit, AbsorbedFit, InstrumentedFit, AbsorbedInstrumentedFit]
+RESULTS += [RestrictedFit, AbsorbedRestrictedFit]
 MODULES = [lineal, lineal.metrics, lineal.plot, lineal.sklearn]
 NAMED = {f"{m.__name__}.{name}": getattr(m, name) for m in MODULES for name in m.__all__}
 NAMED |= {result.__name__: result for result in RESULTS}

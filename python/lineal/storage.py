@@ -34,6 +34,8 @@ _CLASSES = {
     "absorbed": ("results.absorbed", "AbsorbedFit"),
     "iv": ("results.instrumented", "InstrumentedFit"),
     "absorbed_iv": ("results.instrumented", "AbsorbedInstrumentedFit"),
+    "restricted": ("results.restricted", "RestrictedFit"),
+    "absorbed_restricted": ("results.restricted", "AbsorbedRestrictedFit"),
     "penalized": ("results.penalized", "PenalizedFit"),
     "sgd_fit": ("results.penalized", "DescentFit"),
     "quantile": ("results.robust", "QuantileFit"),

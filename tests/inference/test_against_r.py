@@ -139,7 +139,7 @@ def influence(fit, expected, refit):
     )
     same(expected, cooks_distance=table["cooks_d"], dffits=table["dffits"])
     if "dfbetas" in expected:
-        same(expected, 1e-6, dfbetas=fit.dfbetas().to_numpy()[rows])
+        same(expected, 1e-6, dfbetas=fit.dfbetas().to_numpy()[rows, :-1])
 
 
 def check(key, fit, expected, _):

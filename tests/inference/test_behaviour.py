@@ -121,7 +121,9 @@ def test_counts_equal_repeated_rows(keywords, weights):
         close(getattr(counted, name), getattr(repeated, name), 1e-10)
     close(*([check.statistic for check in fit.check().values()] for fit in (counted, repeated)))
     close(counted.evaluate(table), repeated.evaluate(table.loc[table.index.repeat(table.k)]))
-    close(counted.influence(), repeated.influence().groupby(level=0).first())
+    close(
+        counted.influence().iloc[:, :-1], repeated.influence().groupby(level=0).first().iloc[:, :-1]
+    )
 
 
 def test_rows_that_have_changed_are_refused():

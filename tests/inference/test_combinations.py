@@ -6,14 +6,16 @@ import pytest
 
 import lineal
 from lineal.inference import linear_combination
-from lineal.results.prediction import rows_to_predict
+from lineal.results.prediction import rows_for_intervals
 from support import close, linear_data, mixed_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.CollinearityWarning")
 
 
 def at_rows(fit, rows):
-    (batch,) = rows_to_predict(fit.model, rows, "raise")._replace(dependence=None).batches()
+    (batch,) = (
+        rows_for_intervals(fit.model, rows, "raise", None)._replace(dependence=None).batches()
+    )
     return linear_combination(fit.model.estimate, batch)
 
 

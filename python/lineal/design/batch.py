@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Number
+from lineal.common import Array, Number, State
+from lineal.design.covariates import Covariate, merge_covariates
 from lineal.errors import DataError
 from lineal.formula import Formula, Product, Variable
 from lineal.metrics import ErrorSums
@@ -29,11 +30,25 @@ class RowCounts(NamedTuple):
     n: int = 0
     n_dropped: int = 0
     dropped: Mapping[str, int] = {}
+    covariates: Mapping[str, Covariate] = {}  # by input, where a fit has categories to compare
 
     def merge(self, other: "RowCounts") -> "RowCounts":
         """Of both sets of rows."""
         dropped = Counter(self.dropped) + Counter(other.dropped) if other.dropped else self.dropped
-        return RowCounts(self.n + other.n, self.n_dropped + other.n_dropped, dict(dropped))
+        covariates = self.covariates if self.n else other.covariates
+        if covariates and self.n and other.n:
+            covariates = merge_covariates(self.covariates, other.covariates)
+        sums = self.n + other.n, self.n_dropped + other.n_dropped
+        return RowCounts(*sums, dict(dropped), covariates)
+
+    def with_saved_covariates(self, state: State) -> "RowCounts":
+        """With those of a state, if it has any."""
+        saved = state.get("covariates", {})
+        return self._replace(covariates={name: Covariate(*own) for name, own in saved.items()})
+
+    def saved_covariates(self) -> State:
+        """Their part of a state."""
+        return {"covariates": {name: list(own) for name, own in self.covariates.items()}}
 
     def require_some(self) -> None:
         """Refuse data of which nothing is left."""
@@ -106,6 +121,10 @@ class DesignBatch(NamedTuple):
         """Without their repeats."""
         return self.raw.count if self.kept is None else len(self.kept)
 
+    def used_places(self) -> Array:
+        """Where the used rows are in the source."""
+        return self.raw.start + (np.arange(self.raw.count) if self.kept is None else self.kept)
+
     def used_weights(self) -> Number:
         """The precision weights of the used rows, or 1."""
         return 1.0 if self.weights is None else self.used(self.weights).astype(float, copy=False)
@@ -136,6 +155,22 @@ class DesignBatch(NamedTuple):
             return RowCounts(n)
         dropped = {name: len(rows) for name, rows in self.gaps.items()}
         return RowCounts(n, int(np.count_nonzero(self.is_dropped())), dropped)
+
+    def covariate(self, name: str) -> Covariate:
+        """One numeric input, from all the used rows."""
+        given = self.inputs.get(name)
+        values = given.values if given else self.raw.columns[Request(name, "number")]
+        assert not isinstance(values, Labels)
+        return Covariate.of(self.used(values), self.used_counts())
+
+    def covariates(self) -> dict[str, Covariate]:
+        """Each numeric input of the predictors, with the least work that will do."""
+        columns = self.formula.main_columns if self.weights is None else ()
+        return {
+            name: Covariate.sampled(values, self.kept) if name in columns else self.covariate(name)
+            for name in self.formula.inputs
+            if name in self.inputs and not isinstance(values := self.inputs[name].values, Labels)
+        }
 
     def error_sums(self, residuals: Array, on_original_scale: bool = False) -> ErrorSums:
         """The sums that score the used rows' residuals, which are overwritten."""

@@ -233,9 +233,11 @@ class Design:
             return self.formula.num_plain_columns or 0
         return self.layout[-1].columns.stop if self.layout else 0
 
-    def cells(self) -> Iterator[tuple[Term, Parts, list[tuple[int, float]]]]:
+    def cells(
+        self, only: Term | None = None
+    ) -> Iterator[tuple[Term, Parts, list[tuple[int, float]]]]:
         """Each combination of a term's levels and numeric columns, and its share of each column."""
-        for term, _, positions in self.layout:
+        for term, _, positions in [self.columns_of(only)] if only else self.layout:
             choices: list[Sequence[str | int]]
             choices = [self.levels.get(v.name) or range(len(v.part_names)) for v in term]
             codings = [self.coding(term, variable) for variable in term]

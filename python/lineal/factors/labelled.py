@@ -57,6 +57,8 @@ class LabelledFactor:
         if not factors.is_finite():
             refuse_overflow(batch)
         counts, offered = batch.row_counts(), batch.raw.count
+        if columns.levels and has_widest:
+            counts = counts._replace(covariates=batch.covariates())
         factor = cls(batch.formula, factors, columns, labels, counts, offered, batch.threads)
         if columns.widest == ABSORBED:
             codes = batch.used(batch.effects[0].compact(batch.kept).codes)
@@ -170,7 +172,7 @@ class LabelledFactor:
 
     def state(self) -> State:
         """What is saved. An accumulator's only groups are dealt folds, which go by position."""
-        return {
+        return self.counts.saved_covariates() | {
             "factors": [factor_state(factor) for factor in self.factors],
             "keys": self.columns.keys,
             "levels": {name: list(levels) for name, levels in self.columns.levels.items()},
@@ -196,6 +198,7 @@ class LabelledFactor:
         groups = list(map(str, range(len(factors)))) if len(factors) > 1 else None
         n, offered = round(sum(factor.observations for factor in factors)), int(state["num_rows"])
         counts = RowCounts(n, int(state["n_dropped"]), dict(state["dropped"]))
+        counts = counts.with_saved_covariates(state)
         remembered = Remembered(*state.get("remembered", ()))
         if half_life and offered and "remembered" not in state:
             weight = sum(float(factor.weights[0]) for factor in factors)

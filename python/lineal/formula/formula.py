@@ -73,6 +73,11 @@ class Formula:
         return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
 
     @lazy
+    def main_columns(self) -> set[str]:
+        """The columns of the data that are terms as they are."""
+        return {term[0].name for term in self.terms if len(term) == 1 and term[0].is_column}
+
+    @lazy
     def inputs(self) -> list[str]:
         """The columns that a prediction needs."""
         variables = itertools.chain(self.predictors, self.offsets, *self.absorbed)

@@ -1,17 +1,19 @@
 """Analysis of variance and variance inflation, from the factor alone."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, ratio
 from lineal.errors import check_choice, warn
-from lineal.formula import term_name
-from lineal.inference.combinations import linear_combination
+from lineal.formula import Variable, term_name
+from lineal.inference.combinations import f_test, linear_combination
 from lineal.inference.distributions import f_p
 from lineal.inference.estimate import Estimate
+from lineal.inference.marginal_terms import component_rows, components_by_term
 
 
 def _places(solution: _core.Solution, columns: range) -> slice:
@@ -57,35 +59,72 @@ def _wald_f(estimate: Estimate, contrasts: Array, containing: Array) -> float:
     return float(ratio(total - part, len(contrasts)))
 
 
-def anova(estimate: Estimate, kind: int) -> dict[str, Array | list[str]]:
-    """Type 1 adds the terms in order, as R's `anova`. Type 2 is that of `car::Anova`."""
-    check_choice("type", kind, (1, 2))
-    solution, layout = estimate.solution, estimate.design.layout
-    is_wald = estimate.covariance is not None and kind == 2
+class _Line(NamedTuple):
+    df: int
+    squares: float
+    wald_f: float = math.nan  # under a robust covariance
+
+
+def _line(estimate: Estimate, contrasts: Array, containing: Array | None = None) -> _Line:
+    """Of orthonormal contrasts."""
+    values = linear_combination(estimate, contrasts).value
+    line = _Line(len(values), float(values @ values) if len(values) else math.nan)
+    if estimate.covariance is None or containing is None:
+        return line
+    return line._replace(wald_f=_wald_f(estimate, contrasts, containing))
+
+
+def _marginal_line(estimate: Estimate, components: list[frozenset[Variable]]) -> _Line:
+    if not components:
+        return _Line(0, math.nan)
+    rows = np.vstack([component_rows(estimate.design, own) for own in components])
+    combination = linear_combination(estimate, rows)
+    if not combination.is_estimable.all():
+        return _Line(len(rows), math.nan)
+    directions, departure = combination.orthonormal()
+    return _Line(
+        len(rows), float(departure @ departure), f_test(estimate, directions, departure).statistic
+    )
+
+
+def _lines(estimate: Estimate, kind: int) -> dict[str, _Line]:
+    layout, lines = estimate.design.layout, {}
+    if kind == 1:
+        for term, columns, _ in layout:
+            if len(contrasts := _contrasts(estimate, list(range(columns.start)), columns)):
+                lines[term_name(term)] = _line(estimate, contrasts)
+        return lines
+    components = components_by_term(estimate.design) if kind == 3 else {}
+    if kind == 3 and estimate.intercept:
+        lines["Intercept"] = _marginal_line(estimate, components[()])
+    interactions = [part for part in layout if len(part.term) > 1]
+    for term, columns, _ in layout:
+        wider = [j for part in interactions if set(term) < set(part.term) for j in part.columns]
+        # Without an intercept, the first category stands for the mean, which all others move.
+        if kind == 3 and (wider or frozenset() in components[term]):
+            lines[term_name(term)] = _marginal_line(estimate, components[term])
+        else:
+            lines[term_name(term)] = _line(estimate, *_last_contrasts(estimate, columns, wider))
+    return lines
+
+
+def anova(estimate: Estimate, kind: int | str) -> dict[str, Array | list[str]]:
+    """Type 1 adds the terms in order, as R's `anova`. Types 2 and 3 are those of `car::Anova`."""
+    kind = {"I": 1, "II": 2, "III": 3}.get(kind, kind)  # type: ignore[arg-type]
+    check_choice("type", kind, (1, 2, 3))
+    solution, is_wald = estimate.solution, estimate.covariance is not None and kind != 1
     if estimate.covariance is not None and kind == 1:
         warn(
             "sequential sums of squares give classical tests, which ignore this fit's covariance "
             f"({estimate.covariance.label}). For tests that follow it, use anova(2)"
         )
-    effects, statistics, interactions = {}, [], [part for part in layout if len(part.term) > 1]
-    for term, columns, _ in layout:
-        if kind == 1:
-            contrasts = _contrasts(estimate, list(range(columns.start)), columns)
-        else:
-            wholes = [part for part in interactions if set(term) < set(part.term)]
-            wider = [column for part in wholes for column in part.columns]
-            contrasts, containing = _last_contrasts(estimate, columns, wider)
-            if is_wald:
-                statistics.append(_wald_f(estimate, contrasts, containing))
-        if len(contrasts) or kind == 2:
-            effects[term_name(term)] = linear_combination(estimate, contrasts).value
-    df = np.array([len(values) for values in effects.values()], int)
-    squares = np.array([values @ values if len(values) else np.nan for values in effects.values()])
+    lines = _lines(estimate, int(kind))
+    df, squares, wald_f = np.reshape(list(lines.values()), (-1, 3)).T
     f = ratio(ratio(squares, df), solution.sigma() ** 2 if solution.total_norm else np.nan)
-    f, df_tests = (np.array(statistics), estimate.df) if is_wald else (f, estimate.df_resid)
+    f, df_tests = (wald_f, estimate.df) if is_wald else (f, estimate.df_resid)
     return {
-        "term": [*effects, "Residuals"],
-        "df": np.append(df, estimate.df_resid),
+        "term": [*lines, "Residuals"],
+        "df": np.append(df.astype(int), estimate.df_resid),
         "sum_sq": np.append(squares, solution.residual_norm**2),
         "f": np.append(f, np.nan),
         "p": np.append(f_p(f, df, df_tests), np.nan),

@@ -23,6 +23,7 @@ from lineal.inference.estimate import Estimate
 from lineal.inference.instruments import InstrumentTest
 from lineal.inference.residual_sums import ResidualSums, residual_sums, white_width
 from lineal.inference.shapiro import SHAPIRO_MAX_ROWS, shapiro_wilk
+from lineal.inference.subspace import RestrictedEstimate
 from lineal.text import align, number, p_value, printable, quote, quote_all
 
 Freedom = float | tuple[float, float]
@@ -257,8 +258,10 @@ def _outliers(estimate: Estimate, summed: ResidualSums, n: int) -> Check:
 def _collinearity(estimate: Estimate) -> Check:
     if not estimate.design.width:
         return _not_run("there are no predictors")
+    if isinstance(estimate, RestrictedEstimate):
+        return _not_run("variance inflation is not defined under bounds or constraints")
     if estimate.dependence is not None:
-        is_aliased = np.isnan(estimate.solution.coefficients())
+        is_aliased = np.isnan(estimate.coefficients)
         names = quote_all(np.array(estimate.design.names)[is_aliased])
         involved = estimate.dependence.columns_in_words(estimate.design)
         problem = f"Aliased: {names}. The data does not determine the effects of {involved}."

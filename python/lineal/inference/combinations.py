@@ -6,10 +6,21 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Number, lazy
-from lineal.design import DesignBatch
+from lineal.design import DesignBatch, LinearPredictor
 from lineal.inference.distributions import TestResult, f_p
 from lineal.inference.estimate import Estimate
 from lineal.threads import interruptibly
+
+
+def combine(L: Array, coefficients: Array, predictor: LinearPredictor) -> Array:
+    """L @ coef, about the origin or about the centre, whichever cancels fewer digits."""
+    coefficients = np.nan_to_num(coefficients)
+    if len(coefficients) == len(predictor.slopes) or not L[:, 0].any():
+        return L @ coefficients
+    moved = L - np.outer(L[:, 0], np.append(0, predictor.centre[:-1]))
+    at_centre = np.append(predictor.level, predictor.slopes)
+    is_nearer = np.abs(moved) @ np.abs(at_centre) < np.abs(L) @ np.abs(coefficients)
+    return np.where(is_nearer, moved @ at_centre, L @ coefficients)
 
 
 class LinearCombination:
@@ -23,7 +34,7 @@ class LinearCombination:
         """L @ coef, with an aliased coefficient taken as zero."""
         if isinstance(self._rows, DesignBatch):
             return self._estimate.predictor.predict(self._rows)
-        return self._rows @ np.nan_to_num(self._estimate.solution.coefficients())
+        return combine(self._rows, self._estimate.coefficients, self._estimate.predictor)
 
     @lazy
     def se(self) -> Array:
@@ -36,7 +47,12 @@ class LinearCombination:
             whitener, blind = estimate.bread.whitener[:-1], estimate.covariance.blind
             blind_lengths = self._norms(whitener @ blind.T) if len(blind) else np.zeros(len(errors))
             is_unknown |= estimate.is_unmeasured(errors**2, self._norms(whitener), blind_lengths)
-        return np.where(is_unknown, np.nan, errors)
+        errors = np.where(is_unknown, np.nan, errors)
+        return (
+            errors
+            if isinstance(self._rows, DesignBatch)
+            else estimate.with_fixed(self._rows, errors)
+        )
 
     @lazy
     def is_estimable(self) -> Array:
@@ -63,11 +79,16 @@ class LinearCombination:
 
     def f_test(self, targets: Number = 0.0) -> TestResult:
         """Wald's test that all the values equal their targets. The rows must be independent."""
+        return f_test(self._estimate, *self.orthonormal(targets))
+
+    def orthonormal(self, targets: Number = 0.0) -> tuple[Array, Array]:
+        """A basis of the restrictions in whitened coordinates, and the departure along it.
+
+        In that basis, correlated coefficients lose no digits.
+        """
         assert not isinstance(self._rows, DesignBatch)
-        # In an orthonormal basis of the restrictions, correlated coefficients lose no digits.
         basis, triangle = np.linalg.qr((self._rows @ self._estimate.unwhitener).T)
-        departure = np.linalg.solve(triangle.T, self.value - targets)
-        return f_test(self._estimate, basis.T, departure)
+        return basis.T, np.linalg.solve(triangle.T, self.value - targets)
 
 
 def linear_combination(estimate: Estimate, L: Array | DesignBatch) -> LinearCombination:

@@ -46,6 +46,9 @@ class Estimate:
             covariance = covariance._replace(meat=covariance.meat * math.nan)
         elif covariance.num_ways > 1:
             covariance = self._without_negative_variances(covariance)
+        return self._under(covariance)
+
+    def _under(self, covariance: Covariance) -> "Estimate":
         return Estimate(self.design, self.solution, covariance, self.num_absorbed)
 
     def _without_negative_variances(self, covariance: Covariance) -> Covariance:
@@ -53,7 +56,7 @@ class Estimate:
         spectrum = interruptibly(np.linalg.eigvalsh, covariance.meat)
         if spectrum.min(initial=0) >= -1e-12 * spectrum.max(initial=0):
             return covariance
-        loadings = self.unwhitener[~np.isnan(self.solution.coefficients())]
+        loadings = self._free_loadings()
         values, vectors = interruptibly(np.linalg.eigh, loadings @ covariance.meat @ loadings.T)
         count = np.count_nonzero(spectrum < 0)
         lacking = np.linalg.solve(
@@ -61,6 +64,10 @@ class Estimate:
         )
         label = f"{covariance.label}, with negative eigenvalues set to zero"
         return covariance._replace(label=label, meat=covariance.meat + lacking @ lacking.T)
+
+    def _free_loadings(self) -> Array:
+        """The rows of `unwhitener` that make a square matrix."""
+        return self.unwhitener[~np.isnan(self.coefficients)]
 
     @property
     def intercept(self) -> bool:
@@ -89,9 +96,37 @@ class Estimate:
         return self.df_resid if self.covariance is None else self.covariance.df
 
     @lazy
+    def coefficients(self) -> Array:
+        """NaN where aliased."""
+        return self.solution.coefficients()
+
+    @lazy
+    def unit_errors(self) -> Array:
+        """Their classical errors, for a sigma of 1."""
+        return self.solution.unit_errors()
+
+    @lazy
+    def classical_errors(self) -> Array:
+        """The same for the fit's sigma."""
+        return self.solution.errors()
+
+    @property
+    def kept_columns(self) -> list[int]:
+        """Those that are not aliased."""
+        return self.solution.kept()
+
+    def free_part(self, multiples: Array) -> Array:
+        """Some combinations' multiples of the coefficients that the data determined."""
+        return multiples[:, ~np.isnan(self.coefficients)]
+
+    def with_fixed(self, multiples: Array, errors: Array) -> Array:
+        """Some combinations' errors, allowing for those that restrictions have fixed."""
+        return errors
+
+    @lazy
     def slopes(self) -> Array:
         """Zero where aliased."""
-        slopes = self.solution.coefficients()[self.intercept :]
+        slopes = self.coefficients[self.intercept :]
         return np.where(np.isnan(slopes), 0, slopes) if self.solution.num_aliased() else slopes
 
     @lazy
@@ -169,8 +204,8 @@ class Estimate:
     def errors(self) -> Array:
         """Of the coefficients. NaN where one is aliased, or its error cannot be measured."""
         if self.covariance is None:
-            return self.solution.errors()
-        loadings, lengths = self.unwhitener, self.solution.unit_errors()
+            return self.classical_errors
+        loadings, lengths = self.unwhitener, self.unit_errors
         variances = np.einsum("jk,jk->j", loadings @ self.covariance.meat, loadings)
         blind_lengths = np.linalg.norm(loadings @ self.covariance.blind.T, axis=1)
         is_unknown = np.isnan(lengths) | self.is_unmeasured(variances, lengths, blind_lengths)
@@ -224,4 +259,4 @@ class Estimate:
         return self
 
     def __reduce__(self) -> tuple[Callable[[State, Design], "Estimate"], tuple[State, Design]]:
-        return Estimate.from_state, (self.state(), self.design)  # for Dask's workers
+        return self.from_state, (self.state(), self.design)  # for Dask's workers

@@ -33,8 +33,8 @@ def influence(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[
 def sets_a_slope(estimate: Estimate, batch: DesignBatch, rows: Array) -> Array:
     """For some used rows of high leverage: whether each moves more than the means of levels."""
     (centre, whitener, _), first = estimate.bread, int(estimate.intercept)
-    errors = estimate.solution.unit_errors()
-    slopes = first + np.flatnonzero(estimate.design.has_number & ~np.isnan(errors[first:]))
+    errors = estimate.unit_errors
+    slopes = first + np.flatnonzero(estimate.design.has_number & (errors[first:] > 0))
     if not len(slopes) or not len(rows):
         return np.zeros(len(rows), bool)
     matrix = whitener @ estimate.unwhitener[slopes].T / errors[slopes]
@@ -46,7 +46,7 @@ def sets_a_slope(estimate: Estimate, batch: DesignBatch, rows: Array) -> Array:
 def dfbetas(estimate: Estimate, batch: DesignBatch, residuals: Array) -> dict[str, Array]:
     """The change in each coefficient from leaving a row out, in standard errors."""
     measures, bread = influence(estimate, batch, residuals), estimate.bread
-    matrix = bread.whitener @ estimate.unwhitener.T / estimate.solution.unit_errors()
+    matrix = bread.whitener @ estimate.unwhitener.T / estimate.unit_errors
     changes = _core.transform(batch.rows, bread.centre, matrix)
     scales = measures["studentized"] * np.sqrt(batch.used_weights() / (1 - measures["leverage"]))
     changes *= scales[:, None]

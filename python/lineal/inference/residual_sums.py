@@ -69,7 +69,7 @@ def _merge(a: ResidualSums | None, b: ResidualSums | None) -> ResidualSums | Non
 
 def white_width(estimate: Estimate) -> int:
     """The number of columns in White's regression."""
-    count = len(estimate.solution.kept())
+    count = len(estimate.kept_columns)
     return count * (count + 3) // 2
 
 
@@ -82,7 +82,7 @@ class _White(NamedTuple):
 
     @classmethod
     def plan(cls, estimate: Estimate, n: int) -> "_White | None":
-        width, kept = white_width(estimate), estimate.solution.kept()
+        width, kept = white_width(estimate), estimate.kept_columns
         if not 0 < width <= WHITE_MAX_COLUMNS or n * width**2 > WHITE_MAX_WORK:
             return None
         _, centre, deviations = Moments.of(estimate.factor)

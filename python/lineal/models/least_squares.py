@@ -8,7 +8,7 @@ import numpy as np
 
 from lineal import _core
 from lineal.common import Side
-from lineal.design import Design, ModelData
+from lineal.design import Design, ModelData, RowCounts
 from lineal.design.roles import Clusters
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
@@ -16,13 +16,16 @@ from lineal.formula import MAX_COLUMNS, MAX_DENSE_LEVELS, matrix_formula, term_n
 from lineal.inference import Estimate
 from lineal.inference.bread import Bread
 from lineal.inference.covariance import Sandwich, choose_sandwich, kind_of, refuse_leverage
+from lineal.inference.restrictions import Combinations
 from lineal.models.arguments import Predictors, Responses, check_settings, model_data
+from lineal.models.restricted import Restrictions
 from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit, residual_quartiles
 from lineal.results.model import LeastSquaresModel
 from lineal.results.wide import WideFit, WideModel
 from lineal.results.with_errors import warn_aliased
 from lineal.solvers.absorption import absorb
+from lineal.solvers.bounds import Ranges
 from lineal.solvers.least_squares import solve_least_squares
 from lineal.sources import MatrixSource, is_plain
 from lineal.sources.checksums import Witness, sample_of
@@ -42,6 +45,8 @@ def ols(
     cov: str = "classical",
     lags: int | None = None,
     cluster: Clusters = None,
+    bounds: Ranges = None,
+    constraints: Combinations | None = None,
     method: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
@@ -73,6 +78,11 @@ def ols(
     cluster : str, array-like or a list of those, optional
         Each row's cluster, or the name of their column, for clustered errors. A list of up to four
         clusters in several ways.
+    bounds : dict or tuple, optional
+        A range `(low, high)` by the name of a coefficient or a term, with None for an open end.
+        One range alone holds for every slope.
+    constraints : str or list of str, optional
+        Linear equations that the coefficients must meet, such as "a + b = 1".
     method : {"auto", "householder"}, default "auto"
         "auto" uses a faster kernel wherever it is as accurate.
     threads : int, optional
@@ -82,7 +92,7 @@ def ols(
 
     Returns
     -------
-    LeastSquaresFit or AbsorbedFit
+    LeastSquaresFit, AbsorbedFit or RestrictedFit
         A column that depends on earlier ones has NaN, and raises a `CollinearityWarning`.
 
     Examples
@@ -95,6 +105,7 @@ def ols(
     model, is_classical = None, cov == "classical" and lags is cluster is None
     cov = cov if is_classical else kind_of(cov)
     sandwich = None if is_classical else choose_sandwich(cov, lags, cluster is not None)
+    restrictions = None if bounds is constraints is None else Restrictions(bounds, constraints)
     if method == "auto" and weights is counts is cluster is None and missing == "raise":
         model = fit_arrays(X, y, intercept, degree, threads)
     if model is None:
@@ -106,7 +117,9 @@ def ols(
         if data.formula.absorbed:
             refuse_leverage(cov, "absorbed effects")
         with data.source.remembering():
-            fit = _fit_data(data, method == "householder", cov, sandwich)
+            fit = _fit_data(data, method == "householder", cov, sandwich, restrictions)
+    elif restrictions:
+        fit = _restricted_fit(model.data, model.estimate, None, sandwich, restrictions)
     else:
         fit = LeastSquaresFit(_with_errors(model, sandwich) if sandwich else model)
     if fit.model.narrow_estimate.solution.num_aliased():
@@ -122,19 +135,41 @@ def _with_errors(model: _Model, sandwich: Sandwich | None, bread: Bread | None =
     return model
 
 
+def _restricted_fit(
+    data: ModelData,
+    free: Estimate,
+    counts: RowCounts | None,
+    sandwich: Sandwich | None,
+    restrictions: Restrictions,
+) -> LeastSquaresFit:
+    restricted = restrictions.applied(free)
+    model = LeastSquaresModel(data, restricted.estimate, counts)
+    return restricted.fit(_with_errors(model, sandwich))
+
+
 def _fit_data(
-    data: ModelData, householder: bool, kind: str, sandwich: Sandwich | None
+    data: ModelData,
+    householder: bool,
+    kind: str,
+    sandwich: Sandwich | None,
+    restrictions: Restrictions | None,
 ) -> LeastSquaresFit:
     if data.formula.absorbed:
         absorption = absorb(data, householder)
         design = absorption.within.design
         solution = solve_least_squares(absorption.within, design)
         estimate = Estimate(design, solution, None, absorption.rows.rank)
+        if restricted := restrictions and restrictions.applied(estimate):
+            estimate = restricted.estimate
         model = AbsorbedModel.of(data, estimate, absorption, design.keys)
         if sandwich:
             bread = estimate.bread.with_unabsorbed(*absorption.factors(design.keys))
             _with_errors(model, sandwich, bread)
-        return AbsorbedFit(model)
+        return restricted.fit(model) if restricted else AbsorbedFit(model)
+    if restrictions:
+        factor = read_factor(data, householder)
+        free = Estimate(factor.design, solve_least_squares(factor, factor.design))
+        return _restricted_fit(data, free, factor.counts, sandwich, restrictions)
     # These two covariances are defined only by the whole matrix.
     allows_wide = kind != "HAC" and len(data.roles.clusters) < 2
     factor = read_factor(data, householder, allows_wide=allows_wide)

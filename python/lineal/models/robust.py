@@ -11,17 +11,16 @@ from lineal.design.matrix import weighted_norm
 from lineal.errors import check_number
 from lineal.factors import hold_rows
 from lineal.inference import Estimate
-from lineal.inference.robust_errors import huber_errors, kernel_errors
+from lineal.inference.robust_errors import huber_covariance, kernel_covariance
 from lineal.models.arguments import Predictors, Responses, model_data
-from lineal.results.model import FittedModel
-from lineal.results.robust import HuberFit, QuantileFit
+from lineal.results.robust import HuberFit, QuantileFit, RobustModel
 from lineal.results.with_errors import warn_aliased
 from lineal.solvers.robust import RobustSolution, RobustSolver
 
 
 def _solve(
     data: ModelData, solver: RobustSolver
-) -> tuple[FittedModel, RobustSolution, Estimate, DenseMatrix]:
+) -> tuple[RobustModel, RobustSolution, Estimate, DenseMatrix]:
     """Also returns the least-squares estimate that it started from, and the rows."""
     factor, batches = hold_rows(data)
     design, matrix = factor.design, DenseMatrix.of(factor.design, batches)
@@ -38,7 +37,7 @@ def _solve(
     norm = weighted_norm(solution.residuals, matrix.weights, total_norm or 1)
     rounding = Totals.rounding_of(predictor, Moments.of(start.factor))
     totals = Totals(factor.counts, norm, total_norm, rounding, matrix.total_weight())
-    model = FittedModel(data, design, predictor, totals)
+    model = RobustModel(data, design, predictor, totals)
     model.dependence, model.moments = start.dependence, Moments.of(start.factor)
     model.coefficients = frozen(solution.coefficients)
     return model, solution, start, matrix
@@ -85,7 +84,7 @@ def quantile(
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     solver = RobustSolver("interior point", _core.fit_quantile, q, tol, max_iter)
     model, (_, residuals, _, summary), start, matrix = _solve(data, solver)
-    errors = frozen(kernel_errors(start, matrix.rows, residuals, q))
+    errors = model.take_covariance(start, kernel_covariance(start, matrix.rows, residuals, q))
     loss = float(np.sum(matrix.weights * (q * residuals - np.minimum(residuals, 0))))
     fit = QuantileFit(model, summary, errors, start.df_resid, q, loss)
     warn_aliased(fit)
@@ -133,7 +132,9 @@ def huber(
     data = model_data(X, y, intercept, degree, weights, counts, missing, threads, progress)
     solver = RobustSolver("reweighting", _core.fit_huber, k, tol, max_iter)
     model, (_, residuals, scale, summary), start, matrix = _solve(data, solver)
-    errors = frozen(huber_errors(start, matrix.rows, residuals, k * scale))
+    errors = model.take_covariance(
+        start, huber_covariance(start, matrix.rows, residuals, k * scale)
+    )
     fit = HuberFit(model, summary, errors, start.df_resid, k, scale)
     warn_aliased(fit)
     return fit

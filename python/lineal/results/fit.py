@@ -21,6 +21,7 @@ from lineal.results import prediction
 from lineal.results.model import FittedModel
 from lineal.results.one_row import RowPredictor, plain_predictor
 from lineal.results.prediction import Columns, Scores
+from lineal.results.questions import Questions
 from lineal.results.summary import Grid, Summary
 from lineal.solvers import SolverSummary
 from lineal.sources import Data, is_source, refuse_overwriting
@@ -32,7 +33,7 @@ Rows: TypeAlias = "Data | tuple[Matrix | Data | None, ...] | None"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Saveable):
+class Fit(Questions, Saveable):
     """A fitted linear model, as every fitting function returns one.
 
     It is immutable, and refers to its rows without copying them. Printing it shows its summary.
@@ -302,6 +303,27 @@ class Fit(Saveable):
         array([-1.,  2., -1.])
         """
         return joined(self.model.fitted_rows(data, "residuals()").collect(lambda _, values: values))
+
+    def fitted(self, data: Rows = None) -> Array:
+        """Compute the fitted values, in one more pass.
+
+        Parameters
+        ----------
+        data : source or tuple, optional
+            As in `residuals`.
+
+        Returns
+        -------
+        ndarray
+            One value for each row that was used, with any offsets and absorbed effects.
+
+        Examples
+        --------
+        >>> lineal.ols([0, 1, 2], [0, 4, 2]).fitted()
+        array([1., 2., 3.])
+        """
+        rows = self.model.fitted_rows(data, "fitted()")
+        return joined(rows.collect(lambda batch, residuals: batch.used_response() - residuals))
 
     def equation(self, digits: int | None = None) -> str:
         """Write the model out in raw powers of the columns.

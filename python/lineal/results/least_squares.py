@@ -7,7 +7,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from lineal import _core
 from lineal.common import Array, Matrix, Side, State, Table, frozen, joined, lazy
 from lineal.design import DesignBatch
 from lineal.errors import DataError
-from lineal.inference import Estimate, TestResult, anova, checks, f_p, hypotheses, t_critical
+from lineal.inference import Estimate, anova, checks, f_p, hypotheses, t_critical
 from lineal.inference.influence import dfbetas, influence
 from lineal.inference.intervals import intervals, on_original_scale
 from lineal.inference.quantiles import quantiles
@@ -151,19 +151,21 @@ class LeastSquaresFit(FitWithErrors):
             raise AttributeError("only a fit from stepwise has steps")
         return self.model.table(self.model.steps)
 
-    def anova(self, type: int = 1) -> Table:
+    def anova(self, type: int | str = 1) -> Table:
         """Analyse the variance by term.
 
         Parameters
         ----------
-        type : {1, 2}, default 1
-            1 adds the terms in order, as R's `anova`. 2 is that of `car::Anova`, and follows the
-            fit's covariance. 1 cannot, and warns if the fit has a robust one.
+        type : {1, 2, 3}, default 1
+            1 adds the terms in order, as R's `anova`. 2 and 3 are those of `car::Anova`, 3 under
+            sum contrasts whatever the fit's coding. They follow the fit's covariance. 1 cannot,
+            and warns if the fit has a robust one.
 
         Returns
         -------
         table
-            `term`, `df`, `sum_sq`, `f` and `p`, with a last row for the residuals.
+            `term`, `df`, `sum_sq`, `f` and `p`, with a last row for the residuals. Type 3 starts
+            with the intercept, and is NaN for a term that averages over an empty cell.
 
         Examples
         --------
@@ -186,31 +188,8 @@ class LeastSquaresFit(FitWithErrors):
         >>> round(lineal.ols("mpg ~ weight + horsepower", auto).vif()["vif"][0], 2)
         3.96
         """
+        self._require_free_slopes("vif()")
         return self.model.table(anova.vif(self.model.estimate))
-
-    def test(self, hypothesis: str) -> TestResult:
-        """Test linear restrictions by Wald's F, under the fit's covariance.
-
-        Parameters
-        ----------
-        hypothesis : str
-            Equations in the coefficients' names, such as "a = b, 2*c = 1".
-
-        Returns
-        -------
-        TestResult
-            `statistic`, `df` and `p`.
-
-        Examples
-        --------
-        >>> fit = lineal.ols("mpg ~ weight + C(origin)", auto)
-        >>> round(fit.test("C(origin)[T.2] = C(origin)[T.3]").p, 2)
-        0.06
-        """
-        return self._wald_test(hypothesis)
-
-    def _wald_test(self, hypothesis: str) -> TestResult:
-        return hypotheses.wald_test(self.model.estimate, hypothesis)
 
     def check(self, data: Rows = None) -> checks.Checks:
         """Judge each assumption of least squares, in one more pass.
@@ -247,7 +226,7 @@ class LeastSquaresFit(FitWithErrors):
         -------
         table
             For each used row: `fitted`, `residual`, `leverage`, `standardized`, `studentized`,
-            `cooks_d` and `dffits`.
+            `cooks_d`, `dffits` and `row`, its place in the source counted from 0.
 
         Examples
         --------
@@ -267,17 +246,20 @@ class LeastSquaresFit(FitWithErrors):
         Returns
         -------
         table
-            A row for each used row, and a column for each coefficient.
+            A row for each used row. A column for each coefficient, and `row` as in `influence`.
 
         Examples
         --------
         >>> lineal.ols("mpg ~ weight", auto).dfbetas().shape
-        (392, 2)
+        (392, 3)
         """
         return self._used_row_table(data, "dfbetas()", dfbetas)
 
     def _require_least_squares(self, work: str) -> None:
         """Refuse work that rests on the fit having the least sum of squares, if it has not."""
+
+    def _require_free_slopes(self, work: str) -> None:
+        """Refuse work that needs each slope to be estimated, if some are restricted."""
 
     def _require_leverage(self, work: str) -> None:
         """Refuse work that needs each row's leverage, if that is not known."""
@@ -285,7 +267,13 @@ class LeastSquaresFit(FitWithErrors):
     def _used_row_table(self, data: Rows, work: str, measure: _RowMeasure) -> Table:
         self._require_leverage(work)
         rows, estimate = self.model.fitted_rows(data, work), self.model.estimate
-        parts = rows.collect(lambda b, errors: (measure(estimate, b, errors), b.used(b.raw.index)))
+
+        def step(batch: DesignBatch, residuals: Array) -> tuple[dict[str, Array], Any]:
+            columns = measure(estimate, batch, residuals)
+            columns["row_" if "row" in columns else "row"] = batch.used_places()
+            return columns, batch.used(batch.raw.index)
+
+        parts = rows._replace(data=rows.data._replace(needs_start=True)).collect(step)
         return prediction.per_row_table(rows.data, parts)
 
     def _interval_columns(self, level: float, original_scale: bool) -> prediction.Columns:
@@ -348,8 +336,7 @@ class LeastSquaresFit(FitWithErrors):
         if (covariance := self.model.narrow_estimate.covariance) is not None:
             tests = f"; tests on {df} degrees of freedom" if self._df != self.df_resid else ""
             lines.insert(0, f"Standard errors: {covariance.label}{tests}")
-            is_unmeasured = np.isnan(self.se) & ~np.isnan(self.coef)
-            if self.df_resid > 0 and is_unmeasured.any():
+            if self.df_resid > 0 and (is_unmeasured := self._lacks_error()).any():
                 unit = "cluster" if covariance.label.startswith("clustered") else "row"
                 names = quote_all(np.array(self.names, object)[is_unmeasured])
                 lines.append(
@@ -359,6 +346,9 @@ class LeastSquaresFit(FitWithErrors):
         if self.model.steps is not None:
             lines.append("The terms were chosen on these rows, so the p-values are too small.")
         return [*sections, *self._coefficient_sections(), "\n".join(lines)]
+
+    def _lacks_error(self) -> Array:
+        return np.isnan(self.se) & ~np.isnan(self.coef)
 
     def _f_lines(self) -> list[str]:
         if not self._df_model:

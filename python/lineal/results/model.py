@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from lineal import _core
-from lineal.common import Array, Side, State, Table, frozen, lazy
+from lineal.common import Array, Side, State, Table, frozen, lazy, ratio
 from lineal.design import Dependence, Design, LinearPredictor, ModelData, Moments, Roles, RowCounts
 from lineal.design.arguments import open_new_rows
 from lineal.design.effects import FittedEffects
@@ -20,6 +20,7 @@ from lineal.design.serving import Serving
 from lineal.errors import DataError, Message, check_choice, option
 from lineal.formula import Formula
 from lineal.inference import Estimate
+from lineal.inference.subspace import RestrictedEstimate
 from lineal.sources import NoRows, Source, is_source, make_table
 
 _NO_INTERVAL = "a new level may lie anywhere about the average, so it has no interval. Pass "
@@ -54,6 +55,16 @@ class FittedModel:
     def has_estimate(self) -> bool:
         """Whether it is of least squares, with few enough columns for a matrix over them."""
         return False
+
+    def t_values(self, values: Array, errors: Array) -> Array:
+        """NaN for a constant response, and where a restriction has left no error."""
+        totals = self.totals
+        is_testable = (errors != 0) | (not totals.residual_norm) if totals.total_norm else False
+        return ratio(values, np.where(is_testable, errors, np.nan))
+
+    def estimate_for(self, multiples: Array) -> tuple[Estimate, Array] | None:
+        """What gives the errors of some combinations, and those in its columns. None if nothing."""
+        return None
 
     def table(self, columns: Mapping[str, object]) -> Table:
         """In the library that the data came in."""
@@ -127,9 +138,18 @@ class FittedModel:
             "row_formula": None if data.formula is self.design.formula else data.formula.state(),
             "options": options | {"drops_missing": data.drops_missing},
             "plane": self.predictor._asdict(),
-            "moments": self.moments and list(self.moments),
-            "totals": counts._asdict() | dict(zip(Totals._fields[1:], norms)),
+            "moments": self._saved_moments(),
+            "totals": counts._asdict()
+            | counts.saved_covariates()
+            | dict(zip(Totals._fields[1:], norms)),
         }
+
+    def _saved_moments(self) -> list[Array | None] | None:
+        """The deviations, and the means unless they are the plane's centre."""
+        if self.moments is None:
+            return None
+        _, means, deviations = self.moments
+        return [None if np.array_equal(means, self.predictor.centre) else means, deviations]
 
     @classmethod
     def from_state(cls, state: State) -> FittedModel:
@@ -142,11 +162,16 @@ class FittedModel:
         formula = Formula.from_state(row_formula, design.levels) if row_formula else design.formula
         roles = Roles(options["weights"], options["counts"])
         data = ModelData(NoRows(), formula, roles, options["drops_missing"])
-        counts = RowCounts(*(totals[name] for name in RowCounts._fields))
+        counts = RowCounts(totals["n"], totals["n_dropped"], totals["dropped"])
+        counts = counts.with_saved_covariates(totals)
         norms = totals["residual_norm"], totals["total_norm"], totals["rounding"]
         weight = totals.get("weight", counts.n)  # release 0.1.0 did not save it
         model = FittedModel(data, design, predictor, Totals(counts, *norms, weight))
-        model.moments = Moments(*state["moments"]) if state.get("moments") else None
+        if state.get("moments"):
+            means, deviations = state["moments"]
+            model.moments = Moments(
+                weight, predictor.centre if means is None else means, deviations
+            )
         return model
 
 
@@ -171,6 +196,9 @@ class LeastSquaresModel(FittedModel):
     def has_estimate(self) -> bool:
         return True
 
+    def estimate_for(self, multiples: Array) -> tuple[Estimate, Array]:
+        return self.estimate, multiples
+
     @lazy
     def factor(self) -> _core.Factor:
         return self.estimate.factor
@@ -189,7 +217,7 @@ class LeastSquaresModel(FittedModel):
 
     @lazy
     def coefficients(self) -> Array:
-        return self.estimate.solution.coefficients()
+        return self.estimate.coefficients
 
     @lazy
     def totals(self) -> Totals:
@@ -205,7 +233,8 @@ class LeastSquaresModel(FittedModel):
     @classmethod
     def from_state(cls, state: State) -> Self:
         saved = FittedModel.from_state(state)
-        model = cls(saved.data, Estimate.from_state(state, saved.design))
+        kind = RestrictedEstimate if "restriction" in state else Estimate
+        model = cls(saved.data, kind.from_state(state, saved.design))
         model.predictor, model.steps = saved.predictor, state["steps"]
         model.moments = saved.moments or model.moments
         model.totals = saved.totals._replace(weight=float(model.factor.weights[0]))

@@ -5,10 +5,48 @@ from typing import Self
 
 from lineal.common import Array, State, frozen
 from lineal.design import Dependence
+from lineal.inference import Estimate
+from lineal.inference.robust_errors import Scaled, scaled_estimate
 from lineal.results.fit import IterativeFit
+from lineal.results.model import FittedModel
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
 from lineal.text import number
+
+
+class RobustModel(FittedModel):
+    """Its estimate has the covariance, which release 0.1.0 did not save."""
+
+    estimate: Estimate | None = None
+
+    def take_covariance(self, start: Estimate, scaled: Scaled) -> Array:
+        """Returns the standard errors."""
+        self.estimate, errors = scaled_estimate(start, self.coefficients, scaled)
+        self.estimate.predictor = self.predictor
+        return frozen(errors)
+
+    def estimate_for(self, multiples: Array) -> tuple[Estimate, Array] | None:
+        return None if self.estimate is None else (self.estimate, multiples)
+
+    def state(self) -> State:
+        return super().state() | {
+            "coef": self.coefficients,
+            "dependence": self.dependence and self.dependence._asdict(),
+            "estimate": self.estimate and self.estimate.state(),
+        }
+
+    @classmethod
+    def of_saved(cls, saved: FittedModel, state: State) -> Self:
+        """The reverse of `state`, given what every model saves."""
+        model = cls(saved.data, saved.design, saved.predictor, saved.totals)
+        model.moments = saved.moments
+        model.coefficients = frozen(state["coef"].reshape(len(saved.design.names)))
+        if state.get("dependence"):  # release 0.1.0 did not save it
+            model.dependence = Dependence(**state["dependence"])
+        if state.get("estimate"):
+            model.estimate = Estimate.from_state(state["estimate"], saved.design)
+            model.estimate.predictor = saved.predictor
+        return model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,17 +59,13 @@ class _RobustFit(IterativeFit, FitWithErrors):
         return [field.name for field in fields(cls) if field.type is float]
 
     def _state(self) -> State:
-        own = {name: getattr(self, name) for name in ("coef", "se", "iterations", *self._numbers())}
-        dependence = self.model.dependence
-        return super()._state() | own | {"dependence": dependence and dependence._asdict()}
+        own = {name: getattr(self, name) for name in ("se", "iterations", *self._numbers())}
+        return super()._state() | own
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        model, solver = cls._base_fields(state, state["iterations"])
-        size = len(model.design.names)
-        model.coefficients = frozen(state["coef"].reshape(size))
-        if state.get("dependence"):  # release 0.1.0 did not save it
-            model.dependence = Dependence(**state["dependence"])
+        saved, solver = cls._base_fields(state, state["iterations"])
+        model, size = RobustModel.of_saved(saved, state), len(saved.design.names)
         numbers = {name: state[name] + 0 for name in cls._numbers()}
         return cls(model, solver, frozen(state["se"].reshape(size)), **numbers)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -13,11 +11,11 @@ import numpy as np
 from lineal import _core
 from lineal.common import Array, State, frozen, lazy, ratio
 from lineal.design import Dependence, ModelData, Totals
-from lineal.errors import DataError, FormulaError, warn
+from lineal.errors import DataError, warn
 from lineal.factors import LabelledFactor
 from lineal.factors.labelled import factor_from_state, factor_state
 from lineal.formula import MAX_COLUMNS, Variable
-from lineal.inference import Estimate, TestResult, hypotheses
+from lineal.inference import Estimate, hypotheses
 from lineal.inference.covariance import Sandwich
 from lineal.inference.elimination import Elimination, dense_factor, levelled_factor
 from lineal.inference.wide_errors import wide_errors
@@ -75,6 +73,18 @@ class WideModel(LeastSquaresModel):
     @property
     def has_estimate(self) -> bool:
         return self._levelled is not None
+
+    def estimate_for(self, multiples: Array) -> tuple[Estimate, Array]:
+        """The fit within levels serves for coefficients that the category leaves alone."""
+        first, own = int(self.design.formula.intercept), self.design.columns_of((self.category,))
+        places = np.arange(first, len(self.errors))
+        places = np.delete(places, slice(own.columns.start, own.columns.stop))
+        is_apart = np.zeros(len(self.errors), bool)
+        is_apart[places] = ~np.isnan(self.errors[places])
+        is_apart[self.dependence.involved if self.dependence else []] = False
+        if multiples[:, ~is_apart].any():
+            return self.estimate, multiples
+        return self.narrow_estimate, multiples[:, places]
 
     @lazy
     def estimate(self) -> Estimate:
@@ -178,17 +188,6 @@ class WideFit(LeastSquaresFit):
         if self.model.narrow_estimate.covariance is not None and self.model.robust_f is None:
             return ["F needs the covariances of all the levels, so it is not shown."]
         return super()._f_lines()
-
-    def _wald_test(self, hypothesis: str) -> TestResult:
-        """The fit within levels serves for coefficients that the category leaves alone."""
-        model, names = self.model, self.model.narrow_estimate.design.names
-        is_shared = np.isnan(self.se)
-        is_shared[model.dependence.involved if model.dependence else []] = True
-        shared = set(itertools.compress(self.names, is_shared.tolist()))
-        with contextlib.suppress(FormulaError):
-            if shared.isdisjoint(hypotheses.names_in(hypothesis, names)):
-                return hypotheses.wald_test(model.narrow_estimate, hypothesis)
-        return super()._wald_test(hypothesis)
 
     @classmethod
     def _model_from(cls, state: State) -> WideModel:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import math
 
 import numpy as np
 
-from lineal.common import Array, Table, frozen, lazy, ratio
-from lineal.errors import CollinearityWarning, warn
-from lineal.inference import t_critical, t_p
+from lineal.common import Array, frozen, lazy
+from lineal.errors import CollinearityWarning, DataError, warn
+from lineal.inference import TestResult, t_critical, t_p
+from lineal.inference.hypotheses import wald_test
+from lineal.inference.restrictions import Combinations, read_equations
+from lineal.results.answers import Answers
 from lineal.results.fit import Fit
 from lineal.results.summary import Grid, coefficient_grid
 from lineal.text import quote_all
@@ -33,7 +35,7 @@ class FitWithErrors(Fit):
     @lazy
     def t(self) -> Array:
         """Each coefficient over its standard error."""
-        return frozen(ratio(self.coef, self.se if self.model.totals.total_norm else math.nan))
+        return frozen(self.model.t_values(self.coef, self.se))
 
     @lazy
     def p(self) -> Array:
@@ -61,27 +63,33 @@ class FitWithErrors(Fit):
         margin = t_critical(level, self._df) * self.se
         return np.column_stack([self.coef - margin, self.coef + margin])
 
-    def coefficients(self, level: float = 0.95) -> Table:
-        """Tabulate the coefficients.
+    def _coefficients(self) -> Answers:
+        return Answers(np.array(self.coef), np.array(self.se), self._df)
+
+    def test(self, hypothesis: Combinations) -> TestResult:
+        """Test linear restrictions by Wald's F, under the fit's covariance.
 
         Parameters
         ----------
-        level : float, default 0.95
-            The confidence level.
+        hypothesis : str, list of str or array-like
+            Equations in the coefficients' names, such as "a = b, 2*c = 1". One with no right side,
+            or a row of a matrix, is tested against zero.
 
         Returns
         -------
-        table
-            `term`, `coef`, `se`, `t`, `p`, `conf_low` and `conf_high`.
+        TestResult
+            `statistic`, `df` and `p`.
 
         Examples
         --------
-        >>> lineal.ols("mpg ~ horsepower", auto).coefficients().shape
-        (2, 7)
+        >>> fit = lineal.ols("mpg ~ weight + C(origin)", auto)
+        >>> round(fit.test("C(origin)[T.2] = C(origin)[T.3]").p, 2)
+        0.06
         """
-        low, high = self.conf_int(level).T
-        columns = {name: getattr(self, name).copy() for name in ("coef", "se", "t", "p")}
-        return self.model.table({"term": self.names, **columns, "conf_low": low, "conf_high": high})
+        equations = read_equations(hypothesis, self.names)
+        if (found := self.model.estimate_for(equations.multiples)) is None:
+            raise DataError("release 0.1.0 saved this fit without its covariance. Fit it again")
+        return wald_test(found[0], equations._replace(multiples=found[1]))
 
     def _coefficient_sections(self) -> list[str | Grid]:
         columns = {"Estimate": self.coef, "Std. Error": self.se, "t value": self.t}

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 
 import numpy as np
 
 from lineal.common import Table, ratio
-from lineal.errors import DataError, warn
+from lineal.errors import DataError, FormulaError, warn
 from lineal.formula import Expression, Variable
 from lineal.formula.functions.arithmetic import AsIs
 from lineal.inference import f_p
 from lineal.inference.combinations import f_test
 from lineal.results.least_squares import LeastSquaresFit
+from lineal.results.restricted import RestrictedFit
 from lineal.selection.nesting import added_directions, have_one_response
 
 
 def _test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
     """F and p for what the larger fit adds, under its covariance."""
+    if isinstance(small, RestrictedFit) or isinstance(large, RestrictedFit):
+        return _test_with_constraints(small, large)
     if set(small.model.design.formula.offsets) != set(large.model.design.formula.offsets):
         return _test_with_offsets(small, large)
     if _effects_of(small) != _effects_of(large):
@@ -41,6 +45,16 @@ def _classical_test(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[flo
     count = large.rank - small.rank
     f = float(ratio(max(small.rss - large.rss, 0) / count, large.sigma**2))
     return f, float(f_p(f, count, large.df_resid))
+
+
+def _test_with_constraints(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:
+    """Only equalities have an F test, against the same model without them."""
+    if isinstance(small, RestrictedFit) and not isinstance(large, RestrictedFit):
+        if small.formula == large.formula and small.constraints and not small.binding:
+            with contextlib.suppress(FormulaError):
+                statistic, _, p = large.test(small.constraints)
+                return statistic, p
+    return math.nan, math.nan
 
 
 def _test_with_offsets(small: LeastSquaresFit, large: LeastSquaresFit) -> tuple[float, float]:

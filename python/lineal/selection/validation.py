@@ -119,7 +119,7 @@ def _folds_with_rows(data: ModelData) -> tuple[list[str], int]:
         if batch.gaps is None:  # a later fit would place a bad value among its own rows
             without_gaps(batch, may_drop=False)
         if batch.folds is None:
-            labels.update(map(str, batch.raw.start + batch.used(np.arange(batch.raw.count))))
+            labels.update(map(str, batch.used_places()))
         else:
             labels.update(batch.folds.compact(batch.kept).names)
         n += batch.row_counts().n

@@ -74,7 +74,9 @@ def _absorb_one(data: ModelData, labelled: LabelledFactor) -> Absorption:
         kept, raw = added.appended_to(kept), added.appended_to(raw)
         means = kept.means_high, kept.means_low
     rows = WithinRows(data.formula, [levels], [means], columns.column_of, len(levels))
-    counts = labelled.counts._replace(n=labelled.counts.n - n_singletons)
+    counts = labelled.counts
+    if n_singletons:
+        counts = counts._replace(n=counts.n - n_singletons, covariates={})
     response = columns.column_of[key_of((data.formula.response,), [0])]
     within = _within(kept.triangle, raw, rows.rank, response)
     factors = _labelled(data, columns, counts, within, raw)
