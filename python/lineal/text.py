@@ -1,7 +1,12 @@
 """Plain-text formatting. Everything that came from a user passes through `printable`."""
 
+import html
 import math
+import re
 from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+_WHOLE_PART = re.compile(r"[(<\s]*[-+]?(?:\d[\d,]*|NaN|inf)(?!\d* and )")
 
 
 def printable(text: object) -> str:
@@ -39,6 +44,17 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:.{digits}g}"
 
 
+class Formatter(Protocol):
+    """`number`, or one that takes a user's digits in place of the usual ones."""
+
+    def __call__(self, value: float, digits: int = 4, /) -> str: ...
+
+
+def formatter(given: int | None) -> Formatter:
+    """For so many significant digits. None leaves each number its usual ones."""
+    return lambda value, digits=4: number(value, given or digits)
+
+
 def p_value(value: float) -> str:
     """As R prints one."""
     return "< 2e-16" if value < 2e-16 else number(value, 3)
@@ -60,3 +76,32 @@ def align(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str
         ).rstrip()
         for row in cells
     ]
+
+
+def with_aligned_points(rows: Sequence[Sequence[str]], left: Sequence[int]) -> list[list[str]]:
+    """A table under its header, padded so that decimal points line up in all but those columns."""
+    cells = [list(row) for row in rows]
+    for j in set(range(len(cells[0]))).difference(left):
+        matches = [(row, _WHOLE_PART.match(row[j])) for row in cells[1:]]
+        tails = [(row, len(row[j]) - match.end()) for row, match in matches if match]
+        longest = max((tail for _, tail in tails), default=0)
+        for row, tail in tails:
+            row[j] += " " * (longest - tail)
+    return cells
+
+
+def text_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> str:
+    """With the header first."""
+    return "\n".join(align(with_aligned_points(rows, left), left))
+
+
+def html_table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,), title: str = "") -> str:
+    """The same for a notebook."""
+    body = f"<caption>{html.escape(title)}</caption>" if title else ""
+    for place, row in enumerate(with_aligned_points(rows, left)):
+        tag, cells = "td" if place else "th", ""
+        for j, cell in enumerate(row):
+            style = f"white-space: pre; text-align: {'left' if j in left else 'right'}"
+            cells += f'<{tag} style="{style}">{html.escape(cell)}</{tag}>'
+        body += f"<tr>{cells}</tr>"
+    return f'<table style="font-family: monospace">{body}</table>'

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING
 from lineal.common import Array, FilePath, Table
 from lineal.errors import DataError
 from lineal.sources.opening import open_source
+from lineal.sources.printing import pandas_table, polars_table
 from lineal.sources.source import Source
 from lineal.text import quote
 
@@ -35,7 +36,7 @@ def make_table(
             return pl.Series(values.tolist() if values.dtype == object else values).gather(rows)
 
     whole = {name: taken(*c) if type(c) is tuple else c for name, c in columns.items()}
-    return pd.DataFrame(whole, index=index, copy=False) if as_pandas else pl.DataFrame(whole)
+    return pandas_table()(whole, index=index, copy=False) if as_pandas else polars_table()(whole)
 
 
 def refuse_overwriting(
