@@ -64,7 +64,7 @@ def test_standard_input_with_further_passes(tmp_path):
 
 
 def test_describe():
-    assert "horsepower    392        0  104.47" in run("describe", AUTO).stdout
+    assert "horsepower    392        0   104.47" in run("describe", AUTO).stdout
     assert json.loads(run("describe", AUTO, "--json").stdout)["levels"][-2:] == [None, 301]
 
 
@@ -138,3 +138,21 @@ def test_a_missing_extra_says_what_to_install(tmp_path):
     )
     assert result.returncode == 2
     assert 'pip install ".[plot]"' in result.stderr
+
+
+def test_bounds_constraints_and_digits():
+    flags = "--bounds", "weight=-0.004:", "--constraints", "cylinders = acceleration", "--cv", "3"
+    record = json.loads(run("fit", AUTO, FIVE, *flags, "--json").stdout)
+    options = {"bounds": {"weight": (-0.004, None)}, "constraints": "cylinders = acceleration"}
+    close(record["coef"], lineal.ols(FIVE, AUTO, **options).coef)
+    close(record["cv"]["rmse"], lineal.cross_validate(FIVE, AUTO, folds=3, **options).rmse)
+    assert record["binding"] == ["weight"]
+    assert "R-squared: 0.71," in run("fit", AUTO, FIVE, "--digits", "2").stdout
+    assert "0 of 5 slopes" in run("fit", AUTO, FIVE, "--model", "lasso", "--bounds", "0:0").stdout
+    assert "write --bounds as" in run("fit", AUTO, FIVE, "--bounds", "weight>0").stderr
+
+
+def test_knots_and_medians_from_standard_input():
+    formula = "mpg ~ ns(weight, 3) + fill(year, 'median')"
+    record = json.loads(run("fit", "-", formula, "--json", stdin=AUTO.read_bytes()).stdout)
+    close(record["coef"], lineal.ols(formula, AUTO).coef)

@@ -90,6 +90,13 @@ def main() -> None:
     multiple=True,
     help="ols, iv: cluster the errors, as in firm or firm,year.",
 )
+@click.option(
+    "--bounds",
+    metavar="[NAME=]LOW:HIGH",
+    multiple=True,
+    help="ols and penalised models: a coefficient's range, or every slope's, as in price=:0.",
+)
+@click.option("--constraints", metavar="TEXT", help='ols: equations to meet, as in "a + b = 1".')
 @click.option("--alpha", type=float, help="The penalty. By default it is cross-validated.")
 @click.option("--l1-ratio", type=float, help="elastic_net: the lasso's share of the penalty.")
 @click.option("--q", type=float, help="quantile: which one. The default is 0.5.")
@@ -104,6 +111,7 @@ def main() -> None:
 @click.option("--save", metavar="MODEL", help="Save the fit, for `lineal predict`.")
 @click.option("--report", metavar="HTML", help="Write a report with plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--digits", type=click.IntRange(1, 17), help="Significant digits in the summary.")
 @click.option("--threads", type=int, help="The number of threads for the fit.")
 @_reads_file
 def fit(**flags: Any) -> None:

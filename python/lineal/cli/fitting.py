@@ -13,17 +13,19 @@ import lineal
 from lineal.cli.output import print_fit
 from lineal.errors import option
 from lineal.formula.terms import learns, outline
+from lineal.solvers.bounds import Range, Ranges
 from lineal.sources import Source
 from lineal.sources.output import refuse_overwriting
+from lineal.text import quote
 
 _SHARED = ("missing", "weights", "counts", "threads", "progress")
 _SOLVER = ("tol", "max_iter")
 _OWN_FLAGS = {
-    "ols": ("cov", "lags", "cluster", "check"),
+    "ols": ("cov", "lags", "cluster", "check", "bounds", "constraints"),
     "iv": ("cov", "lags", "cluster", "check"),
-    "ridge": ("alpha", *_SOLVER),
-    "lasso": ("alpha", *_SOLVER),
-    "elastic_net": ("alpha", "l1_ratio", *_SOLVER),
+    "ridge": ("alpha", "bounds", *_SOLVER),
+    "lasso": ("alpha", "bounds", *_SOLVER),
+    "elastic_net": ("alpha", "bounds", "l1_ratio", *_SOLVER),
     "sgd": ("epochs", "learning_rate", "tol"),
     "quantile": ("q", *_SOLVER),
     "huber": _SOLVER,
@@ -48,6 +50,21 @@ def _names(given: str, data: Source) -> list[str]:
     return [given] if data.find(given) else [name.strip() for name in given.split(",")]
 
 
+def _bounds(texts: tuple[str, ...]) -> Ranges:
+    """Each is NAME=LOW:HIGH, or one alone is LOW:HIGH. An end that is left out is open."""
+    ranges: dict[str, Range] = {}
+    for text in texts:
+        name, _, ends = text.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+        except ValueError:
+            raise ValueError(
+                f"write --bounds as price=0:5, price=:0 or 0:; got {quote(text)}"
+            ) from None
+        ranges[name.strip()] = low, high
+    return ranges[""] if list(ranges) == [""] else ranges or None
+
+
 def run_fit(
     file: str,
     formula: str,
@@ -58,13 +75,14 @@ def run_fit(
     save: str | None,
     report: str | None,
     as_json: bool,
+    digits: int | None,
     csv: dict[str, Any],
     **flags: Any,
 ) -> None:
     """`flags` go to the model's function."""
     num_effects, has_instruments = outline(formula)
     model = (model or ("iv" if has_instruments else "ols")).replace("-", "_")
-    flags["cluster"] = flags["cluster"] or None
+    flags |= {"cluster": flags["cluster"] or None, "bounds": _bounds(flags["bounds"])}
     shared = {name: flags.pop(name) for name in _SHARED}
     own = {name: value for name, value in flags.items() if value is not None and value is not False}
     if foreign := own.keys() - set(_OWN_FLAGS[model]):
@@ -86,7 +104,9 @@ def run_fit(
         fit = function(formula, data, **shared, **own, **seeded)
         checks, validation = fit.check() if wants_checks else None, None
         if cv:
-            keywords = shared if model in ("ols", "iv") else shared | own
+            keywords = shared | {
+                name: own[name] for name in own.keys() - {"cov", "lags", "cluster"}
+            }
             validation = lineal.cross_validate(
                 formula, data, folds=cv, model=function, seed=seed, **keywords
             )
@@ -97,4 +117,4 @@ def run_fit(
             fit.save(save)
         if report:
             fit.report(report)
-    print_fit(model, fit, checks, validation, test, as_json)
+    print_fit(model, fit, checks, validation, test, as_json, digits)

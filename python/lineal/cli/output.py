@@ -12,12 +12,12 @@ from lineal.results.fit import Fit
 from lineal.results.instrumented import InstrumentedFit
 from lineal.results.prediction import Scores
 from lineal.selection.validation import Validation
-from lineal.text import align, error_line, number, plural
+from lineal.text import error_line, number, plural, text_table
 
 _FIT_ATTRIBUTES = """
     formula names coef intercept slopes n n_dropped dropped r2 rmse se t p aliased rank df_resid
     sigma rss tss adj_r2 f f_p loglik aic bic alpha l1_ratio gap loss_history q loss k scale
-    converged iterations within_r2 n_singletons
+    converged iterations within_r2 n_singletons binding
 """.split()
 _SCORES = ["n", "n_skipped", "rmse", "mae", "mape", "r2", "converged"]
 
@@ -43,6 +43,7 @@ def print_fit(
     cv: Validation | None,
     test: Scores | None,
     as_json: bool,
+    digits: int | None,
 ) -> None:
     """The fit, and whatever else was asked for."""
     if checks:
@@ -58,7 +59,7 @@ def print_fit(
         record |= {key: _attributes(own, _SCORES) for key, own in held_out.items() if own}
         print(json.dumps(_plain(record)))
         return
-    print(*filter(None, [fit, checks, cv]), sep="\n\n")
+    print(*filter(None, [fit.summary(digits), checks, cv]), sep="\n\n")
     if test:
         scores = error_line(test.rmse, test.mae, test.mape, test.r2)
         scope = " whose levels were fitted" if fit.model.design.formula.absorbed else ""
@@ -79,6 +80,6 @@ def print_description(table: Table, as_json: bool) -> None:
         return
     is_exact = all(columns.pop("exact", []))
     rows = [list(map(_cell, row)) for row in zip(*columns.values())]
-    print(*align([list(columns), *rows]), sep="\n")
+    print(text_table([list(columns), *rows]))
     if not is_exact:
         print("\nThe quartiles and outlier counts of long columns are close estimates.")
