@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from lineal.selection.degrees import select_degree as select_degree
     from lineal.selection.description import describe as describe
     from lineal.selection.power import boxcox as boxcox
+    from lineal.selection.side_by_side import table as table
     from lineal.selection.splitting import train_test_split as train_test_split
     from lineal.selection.terms import best_subsets as best_subsets
     from lineal.selection.terms import stepwise as stepwise
@@ -70,6 +71,7 @@ _NAMES_IN = {
     "selection.association": ("correlation", "covariance"),
     "selection.description": ("describe",),
     "selection.power": ("boxcox",),
+    "selection.side_by_side": ("table",),
     "selection.splitting": ("train_test_split",),
     "selection.terms": ("best_subsets", "stepwise"),
     "selection.validation": ("cross_validate",),

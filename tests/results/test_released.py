@@ -27,7 +27,9 @@ def assert_same(actual, expected):
     elif np.asarray(expected).dtype.kind == "f" and np.size(expected):
         close(actual, expected, 1e-9)
     else:
-        assert actual == expected
+        assert (
+            actual == expected or actual.split() == expected.split()
+        )  # a summary's spacing may differ
 
 
 def corrected(name, values):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lineal import habits
 from lineal.errors import FormulaError
 from lineal.formula.functions import arithmetic
 from lineal.formula.functions.arithmetic import Arithmetic, Column, Constant, LabelIs, Negation
@@ -55,6 +56,8 @@ def _call(call: Call, depth: int) -> Expression:
     module, _, name = call.function.rpartition(".")
     function = FUNCTIONS.get(call.function) or FUNCTIONS.get(name)
     if function is None or not (call.function in FUNCTIONS or module in function.modules):
+        if name in habits.FUNCTIONS:
+            raise FormulaError(f"there is no {name}(). In lineal, write {habits.FUNCTIONS[name]}")
         raise FormulaError(f"{quote(name)} is not one of the functions: {', '.join(FUNCTIONS)}")
     if depth > 0 and (not function.is_single_number or function is arithmetic.Offset):
         raise FormulaError(f"{name}() cannot be used inside another function")

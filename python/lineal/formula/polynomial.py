@@ -1,7 +1,10 @@
 """Sums of products of named quantities, in which a fitted model is written out."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Self
+
+from lineal.text import number
 
 
 class Polynomial(dict[tuple[str, ...], float]):
@@ -36,13 +39,13 @@ class Polynomial(dict[tuple[str, ...], float]):
     def __pow__(self, exponent: int) -> "Polynomial":
         return self ** (exponent - 1) * self if exponent else _lifted(1)
 
-    def written(self, digits: int) -> str:
-        """As in `2 - 0.5*x**2`."""
+    def written(self, digits_of: Callable[[tuple[str, ...], float], int]) -> str:
+        """As in `2 - 0.5*x**2`, with the significant digits that each product and value asks."""
         text = ""
         for product, value in self.items():
             powers = [name if n == 1 else f"{name}**{n}" for name, n in Counter(product).items()]
             text += " - " if value < 0 else " + "
-            text += "*".join([f"{abs(value):.{digits}g}", *powers])
+            text += "*".join([number(abs(value), digits_of(product, value)), *powers])
         return text.replace(" - ", "-", 1) if text.startswith(" - ") else text[3:] or "0"
 
 

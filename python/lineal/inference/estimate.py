@@ -39,6 +39,7 @@ class Estimate:
     ) -> None:
         self.design, self.solution, self.covariance = design, solution, covariance
         self.num_absorbed = num_absorbed
+        self.coefficients = solution.coefficients()  # NaN where aliased
 
     def with_covariance(self, covariance: Covariance) -> "Estimate":
         """The same solution under another covariance. With no degrees of freedom, none is known."""
@@ -94,11 +95,6 @@ class Estimate:
     def df(self) -> float:
         """The degrees of freedom of tests and intervals."""
         return self.df_resid if self.covariance is None else self.covariance.df
-
-    @lazy
-    def coefficients(self) -> Array:
-        """NaN where aliased."""
-        return self.solution.coefficients()
 
     @lazy
     def unit_errors(self) -> Array:

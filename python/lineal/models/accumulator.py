@@ -19,6 +19,7 @@ from lineal.factors.reading import factor_rows
 from lineal.factors.stream import BUFFER_ROWS
 from lineal.formula import MAX_COLUMNS, Formula, parse_formula
 from lineal.formula.learning import refuse_learning
+from lineal.habits import takes_habits
 from lineal.models.arguments import Accumulating, Predictors, Responses, check_settings, model_data
 from lineal.models.least_squares import ols
 from lineal.results.least_squares import LeastSquaresFit
@@ -300,6 +301,7 @@ def accumulator_of(factor: LabelledFactor) -> Accumulator:
     return accumulator
 
 
+@takes_habits
 def accumulate(
     X: Predictors,
     y: Responses,

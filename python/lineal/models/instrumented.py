@@ -15,6 +15,7 @@ from lineal.design.roles import Clusters
 from lineal.errors import FormulaError
 from lineal.factors import read_factor
 from lineal.formula import Formula, Key, Variable
+from lineal.habits import takes_habits
 from lineal.inference import Estimate
 from lineal.inference.covariance import Sandwich, choose_sandwich, kind_of, refuse_leverage
 from lineal.inference.instruments import TwoStages, on_joint_rows
@@ -30,6 +31,7 @@ from lineal.sources import Witness
 _USAGE = "iv takes a formula with instruments, as in 'y ~ x | price ~ tax', and its data"
 
 
+@takes_habits
 def iv(
     formula: str | Formula,
     data: Responses,

@@ -13,6 +13,7 @@ from lineal.design.roles import Clusters
 from lineal.errors import check_choice
 from lineal.factors import LabelledFactor, read_factor
 from lineal.formula import MAX_COLUMNS, MAX_DENSE_LEVELS, matrix_formula, term_name
+from lineal.habits import takes_habits
 from lineal.inference import Estimate
 from lineal.inference.bread import Bread
 from lineal.inference.covariance import Sandwich, choose_sandwich, kind_of, refuse_leverage
@@ -33,6 +34,7 @@ from lineal.sources.checksums import Witness, sample_of
 _Model = TypeVar("_Model", bound=LeastSquaresModel)
 
 
+@takes_habits
 def ols(
     X: Predictors,
     y: Responses = None,

@@ -14,6 +14,7 @@ from lineal.design.roles import choose_folds
 from lineal.errors import DataError, check_choice, check_number, option
 from lineal.factors import read_matrix
 from lineal.factors.matrix import MAX_FACTOR_WIDTH, require_folds
+from lineal.habits import takes_habits
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.results.model import FittedModel
 from lineal.results.penalized import Path, PenalizedFit
@@ -47,6 +48,7 @@ class Keywords(TypedDict, total=False):
     progress: bool | None
 
 
+@takes_habits
 def elastic_net(
     X: Predictors,
     y: Responses = None,
@@ -144,6 +146,7 @@ def elastic_net(
     return fit
 
 
+@takes_habits
 def lasso(
     X: Predictors, y: Responses = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
 ) -> PenalizedFit:
@@ -166,6 +169,7 @@ def lasso(
     return elastic_net(X, y, alpha=alpha, l1_ratio=1, **keywords)
 
 
+@takes_habits
 def ridge(
     X: Predictors, y: Responses = None, *, alpha: float | None = None, **keywords: Unpack[Keywords]
 ) -> PenalizedFit:
@@ -189,6 +193,7 @@ def ridge(
     return elastic_net(X, y, alpha=alpha, l1_ratio=0, **keywords)
 
 
+@takes_habits
 def lasso_path(
     X: Predictors,
     y: Responses = None,

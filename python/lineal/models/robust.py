@@ -10,6 +10,7 @@ from lineal.design import DenseMatrix, LinearPredictor, ModelData, Moments, Tota
 from lineal.design.matrix import weighted_norm
 from lineal.errors import check_number
 from lineal.factors import hold_rows
+from lineal.habits import takes_habits
 from lineal.inference import Estimate
 from lineal.inference.robust_errors import huber_covariance, kernel_covariance
 from lineal.models.arguments import Predictors, Responses, model_data
@@ -43,6 +44,7 @@ def _solve(
     return model, solution, start, matrix
 
 
+@takes_habits
 def quantile(
     X: Predictors,
     y: Responses = None,
@@ -91,6 +93,7 @@ def quantile(
     return fit
 
 
+@takes_habits
 def huber(
     X: Predictors,
     y: Responses = None,

@@ -15,6 +15,7 @@ from lineal.design.effects import combined
 from lineal.design.indexes import LevelIndex
 from lineal.errors import check_whole
 from lineal.factors import hold_rows
+from lineal.habits import takes_habits
 from lineal.models.arguments import Predictors, Responses, model_data, without_keys
 from lineal.models.statuses import NO_ROWS, shared_dummies, statuses
 
@@ -94,6 +95,7 @@ def _absent_levels(
     return np.column_stack(flags)
 
 
+@takes_habits
 def ols_rolling(
     X: Predictors,
     y: Responses,

@@ -11,6 +11,7 @@ from lineal.design import DenseMatrix, DesignMatrix, LinearPredictor, ModelData
 from lineal.errors import DataError, check_number, check_whole, option
 from lineal.factors import FactorMatrix, FactorSource, read_matrix
 from lineal.formula import MAX_COLUMNS
+from lineal.habits import takes_habits
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.results.model import FittedModel
 from lineal.results.penalized import DescentFit
@@ -19,6 +20,7 @@ from lineal.solvers.sgd import SgdSettings
 from lineal.solvers.whitening import MAX_WHITENED_WIDTH
 
 
+@takes_habits
 def sgd(
     X: Predictors,
     y: Responses = None,

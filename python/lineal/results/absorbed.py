@@ -20,7 +20,7 @@ from lineal.results.model import LeastSquaresModel
 from lineal.results.summary import Grid
 from lineal.solvers import SolverSummary
 from lineal.solvers.absorption import Absorption, absorb
-from lineal.text import number, plural
+from lineal.text import Formatter, plural
 
 
 class AbsorbedModel(LeastSquaresModel):
@@ -155,10 +155,10 @@ class AbsorbedFit(LeastSquaresFit):
     def _rows_in_words(self) -> str:
         return f"{super()._rows_in_words()}; {plural(self.n_singletons, 'singleton')} left out"
 
-    def _quality(self) -> str:
-        return f"Within R-squared: {number(self.within_r2)}\n{super()._quality()}"
+    def _quality(self, number: Formatter) -> str:
+        return f"Within R-squared: {number(self.within_r2)}\n{super()._quality(number)}"
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         effects = self.model.effects
         sizes = [
             f"{term_name(term)} ({plural(len(levels), 'level')})"
@@ -169,7 +169,7 @@ class AbsorbedFit(LeastSquaresFit):
             lines[0] += f", in {1 + effects.sets[0, 1][0].max():,} connected sets"
         if self.model.totals.total_norm and not self._solution.total_norm:
             lines.append("The effects determine the response, so t and p are not defined.")
-        return ["\n".join([*lines, str(self.model.solver)]), *super()._sections()]
+        return ["\n".join([*lines, str(self.model.solver)]), *super()._sections(number)]
 
     @classmethod
     def _model_from(cls, state: State) -> AbsorbedModel:

@@ -6,34 +6,37 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import IO, Self, TypeAlias
+from typing import IO, TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 
 from lineal import _core
 from lineal.common import Array, FilePath, Matrix, Side, State, Vector, frozen, joined, lazy
 from lineal.design.arguments import open_new_rows
-from lineal.design.equation import digits_needed, write_equation
+from lineal.design.equation import Equation
 from lineal.errors import check_whole
 from lineal.formula import term_name
+from lineal.habits import ATTRIBUTES
 from lineal.metrics import ErrorSums
 from lineal.results import prediction
 from lineal.results.model import FittedModel
+from lineal.results.named import named
 from lineal.results.one_row import RowPredictor, plain_predictor
 from lineal.results.prediction import Columns, Scores
+from lineal.results.publishing import MakeTablesPlugin
 from lineal.results.questions import Questions
 from lineal.results.summary import Grid, Summary
 from lineal.solvers import SolverSummary
 from lineal.sources import Data, is_source, refuse_overwriting
 from lineal.storage import Saveable
-from lineal.text import number, plural, printable
+from lineal.text import Formatter, formatter, plural, printable
 
 # The rows of a fit that lacks them: a source, or (X, y[, weights[, counts]]).
 Rows: TypeAlias = "Data | tuple[Matrix | Data | None, ...] | None"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Questions, Saveable):
+class Fit(Questions, MakeTablesPlugin, Saveable):
     """A fitted linear model, as every fitting function returns one.
 
     It is immutable, and refers to its rows without copying them. Printing it shows its summary.
@@ -54,6 +57,13 @@ class Fit(Questions, Saveable):
 
     def _check_destination(self, path: FilePath) -> None:
         refuse_overwriting(self.model.data.source, path, "the saved fit")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name in ATTRIBUTES:
+                raise AttributeError(f"a fit has no {name!r}. In lineal, use {ATTRIBUTES[name]}")
+            return object.__getattribute__(self, name)  # for its own message
 
     def __copy__(self) -> Self:
         return self
@@ -78,10 +88,10 @@ class Fit(Questions, Saveable):
         """The formula, with every term written out."""
         return self.model.design.formula.text
 
-    @property
+    @lazy
     def coef(self) -> Array:
-        """The coefficients, aligned with `names`. An aliased one is NaN."""
-        return self.model.coefficients
+        """The coefficients, by their place in `names` or by name. An aliased one is NaN."""
+        return named(self.model.coefficients, self.model.design)
 
     @property
     def intercept(self) -> float:
@@ -331,7 +341,8 @@ class Fit(Questions, Saveable):
         Parameters
         ----------
         digits : int, optional
-            Significant digits. By default, enough to use the equation by hand.
+            Significant digits. By default each term has as few as keep its rounding under 1% of
+            the residuals' spread, and under 0.01% of the response's.
 
         Returns
         -------
@@ -342,25 +353,32 @@ class Fit(Questions, Saveable):
         >>> lineal.ols("mpg ~ horsepower", auto).equation(digits=4)
         'mpg = 39.94 - 0.1578*horsepower'
         """
-        design, (centre, slopes, _) = self.model.design, self.model.predictor
-        if digits is None:
-            size = float(np.abs(slopes) @ np.abs(centre[:-1])) + abs(self.intercept)
-            spread = self.model.totals.total_norm / math.sqrt(self.model.totals.weight)
-            digits = digits_needed(design, size / spread if spread else 1)
-        return write_equation(design, self.intercept, slopes, check_whole("digits", digits, 1, 17))
+        model, (centre, slopes, _) = self.model, self.model.predictor
+        sizes = (
+            np.abs(model.moments.means) + 3 * model.moments.deviations
+            if model.moments
+            else 3 * np.abs(centre)
+        )
+        digits = None if digits is None else check_whole("digits", digits, 1, 17)
+        return Equation(model.design, self.intercept, slopes, sizes).written(digits, model.totals)
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         raise NotImplementedError
 
     def _rows_in_words(self) -> str:
         return plural(self.n, "row")
 
-    def _quality(self) -> str:
+    def _quality(self, number: Formatter) -> str:
         label = "R-squared" if self.model.design.formula.has_constant else "R-squared (uncentred)"
         return f"{label}: {number(self.r2)}, RMSE: {number(self.rmse)}"
 
-    def summary(self) -> Summary:
+    def summary(self, digits: int | None = None) -> Summary:
         """Describe the fit, as printing it does.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits. By default, six for estimates and their errors, and four elsewhere.
 
         Returns
         -------
@@ -372,6 +390,7 @@ class Fit(Questions, Saveable):
         >>> lineal.ols("mpg ~ weight", auto).summary().splitlines()[:2]
         ['Least squares: mpg ~ weight', '392 rows']
         """
+        number = formatter(None if digits is None else check_whole("digits", digits, 1, 17))
         design, rows = self.model.design, self._rows_in_words()
         is_short = design.formula.count_columns({}) < 1000
         text = self.formula if is_short else f"{design.formula.response.name} ~ ..."
@@ -382,7 +401,7 @@ class Fit(Questions, Saveable):
             if form == "number":
                 name = f" {printable(given)}" if isinstance(given, str) else ""
                 rows += f"; with {role}{name}"
-        sections = [f"{self.title}: {printable(text)}\n{rows}", *self._sections()]
+        sections = [f"{self.title}: {printable(text)}\n{rows}", *self._sections(number)]
         if not self.model.totals.total_norm:
             sections.append("The response is constant, so R-squared, t and p are not defined.")
         return Summary(sections)

@@ -16,7 +16,7 @@ from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.fit import Rows
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.summary import Grid
-from lineal.text import number, p_value, quote_all
+from lineal.text import Formatter, p_value, quote_all
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +88,7 @@ class InstrumentedFit(LeastSquaresFit):
             self.model.estimate, self._strengths, self.tests[-1], self.n
         )
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         rows = [["", "Statistic", "DF", "p"]]
         for name, term, statistic, df1, df2, p in self.tests:
             if df1:
@@ -96,7 +96,7 @@ class InstrumentedFit(LeastSquaresFit):
                 rows.append(
                     [f"{name} ({term})" if term else name, number(statistic), df, p_value(p)]
                 )
-        sections = [*super()._sections(), Grid("Classical tests of the instruments", rows)]
+        sections = [*super()._sections(number), Grid("Classical tests of the instruments", rows)]
         weak = [own.term for own in self._strengths if own.statistic < checks.MIN_FIRST_STAGE_F]
         if weak:
             sections.append(

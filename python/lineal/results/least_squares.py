@@ -22,10 +22,11 @@ from lineal.inference.quantiles import quantiles
 from lineal.results import prediction
 from lineal.results.fit import Rows
 from lineal.results.model import LeastSquaresModel
+from lineal.results.named import named
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
 from lineal.sources import Data
-from lineal.text import number, p_value, quote_all
+from lineal.text import Formatter, p_value, quote_all
 
 _RowMeasure = Callable[[Estimate, DesignBatch, Array], dict[str, Array]]
 
@@ -67,7 +68,7 @@ class LeastSquaresFit(FitWithErrors):
     @lazy
     def se(self) -> Array:
         """The standard errors, aligned with `names`."""
-        return self.model.estimate.errors
+        return named(self.model.estimate.errors, self.model.design)
 
     @lazy
     def cov(self) -> Array:
@@ -319,17 +320,17 @@ class LeastSquaresFit(FitWithErrors):
         parts = data.collect(lambda b: (prediction.for_every_row(columns, b), b.raw.index))
         return prediction.per_row_table(data, parts)
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         sections: list[str | Grid] = []
         if (quartiles := self._quartiles) is not None:
             title = "Residuals" if self.model.data.roles.weights is None else "Weighted residuals"
             cells = [number(value) for value in quartiles]
-            sections.append(Grid(title, [["Min", "1Q", "Median", "3Q", "Max"], cells]))
+            sections.append(Grid(title, [["Min", "1Q", "Median", "3Q", "Max"], cells], ()))
         df_resid, df = (f"{round(value, 1):,}" for value in (self.df_resid, self._df))
         lines = [
             f"Residual standard error: {number(self.sigma)} on {df_resid} degrees of freedom",
-            f"{self._quality()}, adjusted R-squared: {number(self.adj_r2)}",
-            *self._f_lines(),
+            f"{self._quality(number)}, adjusted R-squared: {number(self.adj_r2)}",
+            *self._f_lines(number),
         ]
         if not self.model.design.formula.instrumented:
             lines.append(f"AIC: {number(self.aic, 6)}, BIC: {number(self.bic, 6)}")
@@ -345,12 +346,12 @@ class LeastSquaresFit(FitWithErrors):
                 )
         if self.model.steps is not None:
             lines.append("The terms were chosen on these rows, so the p-values are too small.")
-        return [*sections, *self._coefficient_sections(), "\n".join(lines)]
+        return [*sections, *self._coefficient_sections(number), "\n".join(lines)]
 
     def _lacks_error(self) -> Array:
         return np.isnan(self.se) & ~np.isnan(self.coef)
 
-    def _f_lines(self) -> list[str]:
+    def _f_lines(self, number: Formatter) -> list[str]:
         if not self._df_model:
             return ["There are no slopes, so F is not defined."]
         df = f"{self._df_model:,} and {round(self._df, 1):,}"

@@ -185,7 +185,7 @@ class LeastSquaresModel(FittedModel):
         self, data: ModelData, estimate: Estimate, counts: RowCounts | None = None
     ) -> None:
         self.data, self.design, self.estimate = data, estimate.design, estimate
-        self._counts = counts
+        self._counts, self.coefficients = counts, estimate.coefficients
 
     @property
     def narrow_estimate(self) -> Estimate:
@@ -214,10 +214,6 @@ class LeastSquaresModel(FittedModel):
     @lazy
     def predictor(self) -> LinearPredictor:
         return self.estimate.predictor
-
-    @lazy
-    def coefficients(self) -> Array:
-        return self.estimate.coefficients
 
     @lazy
     def totals(self) -> Totals:

@@ -11,7 +11,7 @@ from lineal.results.fit import Fit, IterativeFit
 from lineal.results.summary import Grid, coefficient_grid
 from lineal.solvers import Scaling
 from lineal.solvers.sgd import SgdState
-from lineal.text import number, plural
+from lineal.text import Formatter, plural
 
 
 class Path(NamedTuple):
@@ -51,10 +51,10 @@ class Path(NamedTuple):
 _PATH_ARRAYS = "alphas", "intercepts", "slopes", "cv_mse", "cv_se"
 
 
-def _nonzero_grid(fit: Fit) -> list[str | Grid]:
+def _nonzero_grid(fit: Fit, number: Formatter) -> list[str | Grid]:
     shown = np.flatnonzero(fit.coef) if len(fit.coef) > 30 else np.arange(len(fit.coef))
     count = f"{np.count_nonzero(fit.slopes):,} of {plural(len(fit.slopes), 'slope')} are not zero"
-    return [coefficient_grid(fit.model.design, shown, {"Estimate": fit.coef}), count]
+    return [coefficient_grid(fit.model.design, shown, {"Estimate": fit.coef}, number), count]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,13 +96,13 @@ class PenalizedFit(IterativeFit):
         """The kind of model, in words."""
         return {0.0: "Ridge", 1.0: "Lasso"}.get(self.l1_ratio, "Elastic net")
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         penalty = f"alpha: {number(self.alpha)}"
         if self.chosen_by:
             penalty += f", by {self.chosen_by}"
         if 0 < self.l1_ratio < 1:
             penalty += f"; l1_ratio: {self.l1_ratio:g}"
-        return [*_nonzero_grid(self), f"{penalty}\n{self.solver}\n{self._quality()}"]
+        return [*_nonzero_grid(self, number), f"{penalty}\n{self.solver}\n{self._quality(number)}"]
 
     def _state(self) -> State:
         names = "alpha", "l1_ratio", "gap", "sweeps", "chosen_by"
@@ -145,12 +145,12 @@ class DescentFit(IterativeFit):
     _kind = "sgd_fit"
     title = "Gradient descent"
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         if math.isnan(self.rmse):
             last = "The rows were seen once, as they came, so R-squared and RMSE are not known."
         else:
-            last = f"Loss: {number(self.loss_history[-1], 6)}\n{self._quality()}"
-        return [*_nonzero_grid(self), f"{self.solver}\n{last}"]
+            last = f"Loss: {number(self.loss_history[-1], 6)}\n{self._quality(number)}"
+        return [*_nonzero_grid(self, number), f"{self.solver}\n{last}"]
 
     def _state(self) -> State:
         return super()._state() | {"loss_history": self.loss_history}

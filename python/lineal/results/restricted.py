@@ -16,7 +16,7 @@ from lineal.results.absorbed import AbsorbedFit, AbsorbedModel
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.summary import Grid
 from lineal.solvers import SolverSummary
-from lineal.text import quote_all
+from lineal.text import Formatter, quote_all
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,15 +78,15 @@ class RestrictedFit(LeastSquaresFit):
     def _lacks_error(self) -> Array:
         return super()._lacks_error() & ~np.isin(self.names, self.binding)
 
-    def _f_lines(self) -> list[str]:
-        return [] if self._is_restricted else super()._f_lines()
+    def _f_lines(self, number: Formatter) -> list[str]:
+        return [] if self._is_restricted else super()._f_lines(number)
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         lines = [f"Constraints: {', '.join(self.constraints)}"] * bool(self.constraints)
         if self.binding:
             names = quote_all(self.binding, 20)
             lines.append(f"At a bound: {names}. The other errors take these as fixed.")
-        return [*super()._sections(), "\n".join([*lines, str(self.solver)])]
+        return [*super()._sections(number), "\n".join([*lines, str(self.solver)])]
 
     def _state(self) -> State:
         own = [list(self.constraints), list(self.binding), list(self.solver)]

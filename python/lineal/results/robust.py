@@ -9,9 +9,10 @@ from lineal.inference import Estimate
 from lineal.inference.robust_errors import Scaled, scaled_estimate
 from lineal.results.fit import IterativeFit
 from lineal.results.model import FittedModel
+from lineal.results.named import named
 from lineal.results.summary import Grid
 from lineal.results.with_errors import FitWithErrors
-from lineal.text import number
+from lineal.text import Formatter
 
 
 class RobustModel(FittedModel):
@@ -23,7 +24,7 @@ class RobustModel(FittedModel):
         """Returns the standard errors."""
         self.estimate, errors = scaled_estimate(start, self.coefficients, scaled)
         self.estimate.predictor = self.predictor
-        return frozen(errors)
+        return named(frozen(errors), self.design)
 
     def estimate_for(self, multiples: Array) -> tuple[Estimate, Array] | None:
         return None if self.estimate is None else (self.estimate, multiples)
@@ -67,7 +68,7 @@ class _RobustFit(IterativeFit, FitWithErrors):
         saved, solver = cls._base_fields(state, state["iterations"])
         model, size = RobustModel.of_saved(saved, state), len(saved.design.names)
         numbers = {name: state[name] + 0 for name in cls._numbers()}
-        return cls(model, solver, frozen(state["se"].reshape(size)), **numbers)
+        return cls(model, solver, named(frozen(state["se"].reshape(size)), saved.design), **numbers)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,10 +100,15 @@ class QuantileFit(_RobustFit):
     _kind = "quantile"
     title = "Quantile regression"
 
-    def _sections(self) -> list[str | Grid]:
+    def _sections(self, number: Formatter) -> list[str | Grid]:
         loss = f"Quantile: {self.q:g}, check loss: {number(self.loss, 6)}"
-        lines = "Standard errors: Powell's kernel sandwich", loss, str(self.solver), self._quality()
-        return [*self._coefficient_sections(), "\n".join(lines)]
+        lines = (
+            "Standard errors: Powell's kernel sandwich",
+            loss,
+            str(self.solver),
+            self._quality(number),
+        )
+        return [*self._coefficient_sections(number), "\n".join(lines)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,6 +140,8 @@ class HuberFit(_RobustFit):
     _kind = "huber"
     title = "Huber regression"
 
-    def _sections(self) -> list[str | Grid]:
-        lines = f"k: {self.k:g}, scale: {number(self.scale)}\n{self.solver}\n{self._quality()}"
-        return [*self._coefficient_sections(), lines]
+    def _sections(self, number: Formatter) -> list[str | Grid]:
+        lines = (
+            f"k: {self.k:g}, scale: {number(self.scale)}\n{self.solver}\n{self._quality(number)}"
+        )
+        return [*self._coefficient_sections(number), lines]

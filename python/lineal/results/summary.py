@@ -10,10 +10,10 @@ import numpy as np
 from lineal.common import Array
 from lineal.design import Design
 from lineal.formula import term_name
-from lineal.text import align, number, p_value, printable
+from lineal.text import Formatter, html_table, p_value, printable, text_table
 
 MAX_ROWS = 200
-_MAX_RUN, _SHOWN_OF_RUN = 25, 5  # of one term's dummies
+MAX_RUN, _SHOWN_OF_RUN = 25, 5  # of one term's dummies
 
 
 class Grid(NamedTuple):
@@ -21,6 +21,7 @@ class Grid(NamedTuple):
 
     title: str
     rows: Sequence[Sequence[str]]  # the header first
+    left: Sequence[int] = (0,)  # the columns of text
 
 
 class Summary(str):
@@ -51,7 +52,7 @@ class Summary(str):
 
 def _text(section: str | Grid) -> str:
     if isinstance(section, Grid):
-        return "\n".join([f"{section.title}:", *align(section.rows)])
+        return f"{section.title}:\n" * bool(section.title) + text_table(section.rows, section.left)
     wrapper = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False)
     return "\n".join(wrapper.fill(printable(line)) for line in section.split("\n"))
 
@@ -59,11 +60,7 @@ def _text(section: str | Grid) -> str:
 def _html(section: str | Grid) -> str:
     if isinstance(section, str):
         return f"<p>{html.escape(section).replace(chr(10), '<br>')}</p>"
-    body = ""
-    for place, row in enumerate(section.rows):
-        tag = "td" if place else "th"
-        body += f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in row)}</tr>"
-    return f"<table><caption>{html.escape(section.title)}</caption>{body}</table>"
+    return html_table(section.rows, section.left, section.title)
 
 
 def _folded(design: Design, places: Array) -> list[int | str]:
@@ -72,7 +69,7 @@ def _folded(design: Design, places: Array) -> list[int | str]:
     entries: list[int | str] = []
     for term, columns, _ in design.layout if design.levels else ():
         low, high = np.searchsorted(places, [first + columns.start, first + columns.stop]).tolist()
-        if high - low > _MAX_RUN and any(variable.name in design.levels for variable in term):
+        if high - low > MAX_RUN and any(variable.name in design.levels for variable in term):
             entries += places[start : low + _SHOWN_OF_RUN].tolist()
             entries.append(f"... and {high - low - _SHOWN_OF_RUN:,} more of {term_name(term)}")
             start = high
@@ -86,8 +83,17 @@ def _folded(design: Design, places: Array) -> list[int | str]:
     ]
 
 
+def stars(p: float) -> str:
+    """R's, for 0.05, 0.01 and 0.001."""
+    return "*" * sum(bool(p < bound) for bound in (0.05, 0.01, 0.001))
+
+
 def coefficient_grid(
-    design: Design, shown: Array | None, columns: dict[str, Array], unstarred: Collection[int] = ()
+    design: Design,
+    shown: Array | None,
+    columns: dict[str, Array],
+    number: Formatter,
+    unstarred: Collection[int] = (),
 ) -> Grid:
     """Of all the coefficients, or those `shown`. A last column of p-values also gets R's stars."""
     has_p, names = list(columns)[-1].startswith("Pr("), design.names
@@ -99,8 +105,7 @@ def coefficient_grid(
         values = [column[entry] for column in columns.values()]
         cells = [number(value, 6 if j < 2 else 4) for j, value in enumerate(values)]
         if has_p:
-            stars = "*" * sum(values[-1] < bound for bound in (0.05, 0.01, 0.001))
-            stars = "" if entry in unstarred else stars or "." * bool(values[-1] < 0.1)
-            cells[-1:] = p_value(values[-1]), stars.ljust(3)
+            mark = stars(values[-1]) or "." * bool(values[-1] < 0.1)
+            cells[-1:] = p_value(values[-1]), ("" if entry in unstarred else mark).ljust(3)
         rows.append([names[entry], *cells])
     return Grid("Coefficients", rows)

@@ -21,7 +21,8 @@ from lineal.inference.elimination import Elimination, dense_factor, levelled_fac
 from lineal.inference.wide_errors import wide_errors
 from lineal.results.least_squares import LeastSquaresFit
 from lineal.results.model import FittedModel, LeastSquaresModel
-from lineal.text import printable, quote
+from lineal.results.named import named
+from lineal.text import Formatter, printable, quote
 
 
 class WideModel(LeastSquaresModel):
@@ -163,7 +164,7 @@ class WideFit(LeastSquaresFit):
     @lazy
     def se(self) -> Array:
         """The standard errors, aligned with `names`."""
-        return frozen(self.model.errors)
+        return named(frozen(self.model.errors), self.model.design)
 
     @property
     def r2(self) -> float:
@@ -184,10 +185,10 @@ class WideFit(LeastSquaresFit):
             return hypotheses.overall_f(self.model.estimate)
         return math.nan if self.model.robust_f is None else self.model.robust_f
 
-    def _f_lines(self) -> list[str]:
+    def _f_lines(self, number: Formatter) -> list[str]:
         if self.model.narrow_estimate.covariance is not None and self.model.robust_f is None:
             return ["F needs the covariances of all the levels, so it is not shown."]
-        return super()._f_lines()
+        return super()._f_lines(number)
 
     @classmethod
     def _model_from(cls, state: State) -> WideModel:

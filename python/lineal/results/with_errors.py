@@ -13,8 +13,9 @@ from lineal.inference.hypotheses import wald_test
 from lineal.inference.restrictions import Combinations, read_equations
 from lineal.results.answers import Answers
 from lineal.results.fit import Fit
+from lineal.results.named import named
 from lineal.results.summary import Grid, coefficient_grid
-from lineal.text import quote_all
+from lineal.text import Formatter, quote_all
 
 
 class FitWithErrors(Fit):
@@ -35,12 +36,12 @@ class FitWithErrors(Fit):
     @lazy
     def t(self) -> Array:
         """Each coefficient over its standard error."""
-        return frozen(self.model.t_values(self.coef, self.se))
+        return named(frozen(self.model.t_values(self.coef, self.se)), self.model.design)
 
     @lazy
     def p(self) -> Array:
         """The two-sided p-value of each coefficient."""
-        return frozen(t_p(self.t, self._df))
+        return named(frozen(t_p(self.t, self._df)), self.model.design)
 
     def conf_int(self, level: float = 0.95) -> Array:
         """Compute a confidence interval for each coefficient.
@@ -61,6 +62,8 @@ class FitWithErrors(Fit):
         array([-0.171, -0.145])
         """
         margin = t_critical(level, self._df) * self.se
+        if level <= 0.1:
+            warn(f"conf_int takes the level and not alpha: for {1 - level:.0%}, pass {1 - level:g}")
         return np.column_stack([self.coef - margin, self.coef + margin])
 
     def _coefficients(self) -> Answers:
@@ -91,7 +94,7 @@ class FitWithErrors(Fit):
             raise DataError("release 0.1.0 saved this fit without its covariance. Fit it again")
         return wald_test(found[0], equations._replace(multiples=found[1]))
 
-    def _coefficient_sections(self) -> list[str | Grid]:
+    def _coefficient_sections(self, number: Formatter) -> list[str | Grid]:
         columns = {"Estimate": self.coef, "Std. Error": self.se, "t value": self.t}
         notes = ["Signif. codes: *** 0.001, ** 0.01, * 0.05, . 0.1"]
         if aliased := self.aliased:
@@ -103,7 +106,9 @@ class FitWithErrors(Fit):
         if self.df_resid <= 0:
             notes.append("There are no residual degrees of freedom, so errors are not defined.")
         involved = set(self.model.dependence.involved if self.model.dependence else ())
-        grid = coefficient_grid(self.model.design, None, columns | {"Pr(>|t|)": self.p}, involved)
+        grid = coefficient_grid(
+            self.model.design, None, columns | {"Pr(>|t|)": self.p}, number, involved
+        )
         return [grid, "\n".join(notes)]
 
 

@@ -17,6 +17,7 @@ from lineal.factors import read_factor
 from lineal.formula import MAX_DEGREE, Variable
 from lineal.formula.formula import polynomial_terms
 from lineal.formula.functions.rescaling import Center
+from lineal.habits import takes_habits
 from lineal.metrics import ErrorSums
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.selection.folds import score_least_squares
@@ -78,6 +79,7 @@ def _categories(data: ModelData) -> set[str]:
     return set() if data.source.is_matrix else data.reduce(step, set.union)
 
 
+@takes_habits
 def select_degree(
     X: Predictors,
     y: Responses,

@@ -17,6 +17,7 @@ from lineal.factors import read_factor
 from lineal.formula import Variable
 from lineal.formula.functions import elementwise
 from lineal.formula.functions.arithmetic import Arithmetic, Constant
+from lineal.habits import takes_habits
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.sources import make_table
 from lineal.text import number
@@ -113,6 +114,7 @@ def _likelihood(data: ModelData) -> tuple[Callable[[float], float], float]:
     return loglik, limit
 
 
+@takes_habits
 def boxcox(
     X: Predictors,
     y: Responses,

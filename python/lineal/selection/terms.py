@@ -12,6 +12,7 @@ from lineal.common import Side, Table, ratio
 from lineal.errors import DataError, check_choice, check_number, check_whole
 from lineal.factors import read_factor
 from lineal.formula import term_name
+from lineal.habits import takes_habits
 from lineal.inference import f_p
 from lineal.models.arguments import Predictors, Responses, model_data
 from lineal.models.least_squares import fit_factor
@@ -42,6 +43,7 @@ class _Judge(NamedTuple):
         return float(f_p(gain * df[1] / df[0], *df))
 
 
+@takes_habits
 def stepwise(
     X: Predictors,
     y: Responses = None,
@@ -130,6 +132,7 @@ def stepwise(
     return fit
 
 
+@takes_habits
 def best_subsets(
     X: Predictors,
     y: Responses = None,

@@ -17,6 +17,7 @@ from lineal.design.roles import FoldRule, Singling, choose_folds
 from lineal.errors import DataError
 from lineal.factors import read_factor
 from lineal.factors.matrix import require_folds
+from lineal.habits import takes_habits
 from lineal.inference.influence import sets_a_slope
 from lineal.metrics import ErrorSums
 from lineal.models.arguments import Predictors, Responses, model_data
@@ -177,6 +178,7 @@ def _by_refitting(
     return Validation(sums, n, source.is_pandas, converged)
 
 
+@takes_habits
 def cross_validate(
     X: Predictors,
     y: Responses = None,

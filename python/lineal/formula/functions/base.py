@@ -166,6 +166,10 @@ class Expression:
         """Its columns in raw powers, for a fit's equation."""
         return [Polynomial.of(self.written(constants))]
 
+    def sizes(self, constants: Constants) -> dict[str, float]:
+        """Large but ordinary magnitudes of the quantities in those powers, where it knows them."""
+        return {}
+
 
 def as_number(value: OptionValue) -> float:
     """An option that is a number, or a date as its days since 1970."""

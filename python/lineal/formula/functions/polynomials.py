@@ -75,6 +75,10 @@ class Poly(Expression):
     def expanded(self, constants: Constants) -> list[Polynomial]:
         return self._basis(self.arguments[0].expanded(constants)[0], constants[self])
 
+    def sizes(self, constants: Constants) -> dict[str, float]:
+        mean, deviation = constants[self][0], constants[self][self.degree]
+        return {self.arguments[0].written(constants): abs(mean) + 3 * deviation}
+
 
 @dataclass(frozen=True)
 class RawPoly(Expression):

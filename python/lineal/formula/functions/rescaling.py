@@ -32,6 +32,10 @@ class _Rescaling(Expression):
         shift, scale = constants[self]
         return [(self.arguments[0].expanded(constants)[0] - shift) / scale]
 
+    def sizes(self, constants: Constants) -> dict[str, float]:
+        shift, scale = constants[self]
+        return {self.arguments[0].written(constants): abs(shift) + 3 * scale}
+
 
 class Center(_Rescaling):
     """Less the mean."""

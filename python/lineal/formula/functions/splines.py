@@ -146,6 +146,10 @@ class _Spline(Expression):
             for j in range(self.width)
         ]
 
+    def sizes(self, constants: Constants) -> dict[str, float]:
+        low, *_, high = self._basis(constants).edges()
+        return {name: high - low for product in self.expanded(constants)[0] for name in product}
+
 
 class BSpline(_Spline):
     """Pieces of a polynomial that join smoothly. The end pieces go on past the boundary."""
