@@ -53,6 +53,10 @@ class FittedRows(NamedTuple):
         """For work that goes wrong unless the rows come in the order that they were fitted in."""
         return self._replace(data=self.data._replace(needs_order=True))
 
+    def with_places(self) -> "FittedRows":
+        """For work that uses each row's place in the source."""
+        return self._replace(data=self.data._replace(needs_start=True))
+
     def reduce(
         self,
         step: Callable[[DesignBatch, Array], T],

@@ -15,14 +15,26 @@ from lineal.design.design import Design, Parts
 from lineal.design.levels import is_number
 from lineal.design.one_row import RowEncoder
 from lineal.errors import DataError, FormulaError
-from lineal.formula import MAX_COLUMNS, Term, Variable, term_name
+from lineal.formula import MAX_COLUMNS, Formula, Term, Variable, term_name
 from lineal.formula.functions.arithmetic import LabelIs
 from lineal.sources.batch import MISSING_LEVEL
 from lineal.sources.values import as_objects, label_of, number_of
 from lineal.text import quote, quote_all
 
 MAX_POINTS = 1_000_000  # of one term
-_OTHER = "other"
+
+
+def compared_levels(formula: Formula) -> dict[str, list[str]]:
+    """For each column that is compared with labels: those, and one more for the rest."""
+    compared: dict[str, set[str]] = {}
+    for variable in [*formula.predictors, *formula.offsets]:
+        for part in variable.expression.walk():
+            if isinstance(part, LabelIs):
+                compared.setdefault(part.column, set()).add(part.label)
+    return {
+        column: [*sorted(labels), f"not {max(labels, key=len)}" if "other" in labels else "other"]
+        for column, labels in compared.items()
+    }
 
 
 class ReferenceGrid:
@@ -55,18 +67,10 @@ class ReferenceGrid:
                 self._levels.setdefault(axis, design.levels[variable.name])
             elif variable.name in design.levels:
                 self._numbers.update(variable.inputs)
-        self._add_compared_labels(numeric)
+        self._levels |= {
+            k: own for k, own in compared_levels(formula).items() if k not in self._levels
+        }
         self._chosen = {self.axis(name): own for name, own in at.items()}
-
-    def _add_compared_labels(self, variables: list[Variable]) -> None:
-        """A column that is only compared with some labels has those as levels, and one more."""
-        compared: dict[str, set[str]] = {}
-        for part in (part for variable in variables for part in variable.expression.walk()):
-            if isinstance(part, LabelIs):
-                compared.setdefault(part.column, set()).add(part.label)
-        for column, labels in compared.items():
-            other = _OTHER if _OTHER not in labels else f"not {max(labels, key=len)}"
-            self._levels.setdefault(column, [*sorted(labels), other])
 
     def axis(self, name: str) -> str:
         """The one that a user means by the name of a column or a category."""

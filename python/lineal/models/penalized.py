@@ -259,8 +259,9 @@ def read_problem(data: ModelData, standardize: bool, is_ridge: bool = False) -> 
 def _path(problem: PenalizedProblem, alphas: Array, solved: Solved) -> Path:
     arrays = frozen(alphas), frozen(solved.predictor.intercept), frozen(solved.predictor.slopes)
     names = list(problem.matrix.design.column_names)
-    summary = solved.summary
-    return Path(*arrays, names, converged=summary.converged, iterations=summary.iterations)
+    _, converged, iterations, _ = solved.summary
+    deviations = frozen(problem.scaling.moments.deviations[:-1])
+    return Path(*arrays, names, None, None, converged, iterations, deviations)
 
 
 def fit_at(

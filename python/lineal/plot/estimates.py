@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lineal.plot.canvas import BLUE, GREY, RED, label, new_figure
+from lineal.plot.canvas import BLUE, GREY, RED, add_legend, label, new_figure
 from lineal.results.fit import Fit
 from lineal.results.penalized import DescentFit, Path, PenalizedFit
 from lineal.results.with_errors import FitWithErrors
@@ -14,15 +14,19 @@ _MAX_COEFFICIENTS = 40
 _MAX_PATHS, _MAX_NAMED_PATHS = 200, 10
 
 
-def coefficients(fit: Fit, level: float = 0.95) -> Figure:
-    """Plot the slopes, with confidence intervals where the fit has them.
+def coefficients(fit: Fit, level: float = 0.95, *, standardize: bool = True) -> Figure:
+    """Plot the slopes from the largest down, with confidence intervals where the fit has them.
+
+    A slope's size is its standardised one: the slope times its column's standard deviation.
 
     Parameters
     ----------
     fit : Fit
-        Of many slopes, the strongest 40 are shown.
+        Of many slopes, the largest 40 are shown.
     level : float, default 0.95
         That of the intervals.
+    standardize : bool, default True
+        False draws the slopes in their own units, in the same order.
 
     Returns
     -------
@@ -33,27 +37,34 @@ def coefficients(fit: Fit, level: float = 0.95) -> Figure:
     >>> lineal.plot.coefficients(lineal.ols("mpg ~ weight + year", auto)).axes[0].get_title()
     'Coefficients with 95% intervals'
     """
-    first, title = int(fit.model.design.formula.intercept), "Coefficients"
-    strengths = np.nan_to_num(np.abs(fit.t if isinstance(fit, FitWithErrors) else fit.coef))[first:]
-    shown = first + np.sort(np.argsort(-strengths, kind="stable")[:_MAX_COEFFICIENTS])
-    figure, (axes,) = new_figure(size=(6.4, 1.3 + 0.28 * max(len(shown), 2)))
-    places, names = np.arange(len(shown)), fit.names
+    first, title, moments = (
+        int(fit.model.design.formula.intercept),
+        "Coefficients",
+        fit.model.moments,
+    )
+    deviations = moments.deviations[:-1] if moments else np.ones(len(fit.coef) - first)
+    sizes = np.nan_to_num(np.abs(fit.coef[first:])) * deviations
+    order = np.argsort(-sizes, kind="stable")[:_MAX_COEFFICIENTS]
+    units, xlabel = np.ones(len(order)), "Estimate, per unit of each term"
+    if standardize and moments:
+        units, xlabel = deviations[order], "Estimate, per standard deviation of each term"
+    figure, (axes,) = new_figure(size=(6.4, 1.3 + 0.28 * max(len(order), 2)))
+    shown, places, names = first + order, np.arange(len(order)), fit.names
     axes.axvline(0, color=GREY, linewidth=0.8)
     if isinstance(fit, FitWithErrors):
-        low, high = fit.conf_int(level)[shown].T
+        low, high = fit.conf_int(level)[shown].T * units
         axes.hlines(places, low, high, BLUE)
         title += f" with {level:.0%} intervals"
-    axes.plot(fit.coef[shown], places, "o", color=BLUE, markersize=5)
+    axes.plot(fit.coef[shown] * units, places, "o", color=BLUE, markersize=5)
     axes.set_yticks(places, [label(names[j], 32) for j in shown])
-    if len(shown) < len(strengths):
-        title += f" ({len(shown)} of {len(strengths):,})"
-    limits = max(len(shown), 1) - 0.5, -0.5
-    axes.set(title=title, xlabel="Estimate, per unit of each term", ylim=limits)
+    if len(shown) < len(sizes):
+        title += f" ({len(shown)} of {len(sizes):,})"
+    axes.set(title=title, xlabel=xlabel, ylim=(max(len(shown), 1) - 0.5, -0.5))
     return figure
 
 
 def path(result: Path | PenalizedFit) -> Figure:
-    """Plot the slopes by alpha, with the cross-validated errors if there are any.
+    """Plot the standardised slopes by alpha, with the cross-validated errors if there are any.
 
     Parameters
     ----------
@@ -74,15 +85,16 @@ def path(result: Path | PenalizedFit) -> Figure:
         raise ValueError("this has no path: fit without alpha=, or use lineal.lasso_path")
     num_panels, height = (1, 4.4) if fits.cv_mse is None else (2, 6.2)
     figure, panels = new_figure(num_panels, 1, (7, height))
-    sizes = np.abs(fits.slopes).max(axis=0)
+    slopes = fits.slopes if fits.deviations is None else fits.slopes * fits.deviations
+    sizes = np.abs(slopes).max(axis=0)
     for rank, j in enumerate(np.argsort(-sizes)[: min(_MAX_PATHS, np.count_nonzero(sizes))]):
         if rank < _MAX_NAMED_PATHS:
-            panels[0].plot(fits.alphas, fits.slopes[:, j], label=" " + label(fits.names[j], 20))
+            panels[0].plot(fits.alphas, slopes[:, j], label=" " + label(fits.names[j], 20))
         else:
-            panels[0].plot(fits.alphas, fits.slopes[:, j], color="#bbbbbb", linewidth=0.6, zorder=0)
-    panels[0].set(title="Penalty path", ylabel="Slope")
-    if sizes.any():
-        panels[0].legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+            panels[0].plot(fits.alphas, slopes[:, j], color="#bbbbbb", linewidth=0.6, zorder=0)
+    ylabel = "Slope" if fits.deviations is None else "Slope per standard deviation"
+    panels[0].set(title="Penalty path", ylabel=ylabel)
+    add_legend(figure, panels[0])
     if fits.cv_mse is not None:
         panels[1].plot(fits.alphas, fits.cv_mse, color=BLUE)
         if fits.cv_se is not None:
@@ -149,5 +161,5 @@ def degrees(selection: DegreeSelection) -> Figure:
     is_steep = selection.validation_rmse.max() > 20 * selection.train_rmse.min() > 0
     axes.set(title="Error by polynomial degree", xlabel="Degree", xticks=selection.degrees)
     axes.set(ylabel="RMSE", yscale="log" if is_steep else "linear")
-    axes.legend(frameon=False)
+    add_legend(figure, axes)
     return figure

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from lineal.common import Array, Matrix, merge_each
-from lineal.inference.quantiles import Sketch, quantiles
-from lineal.plot.canvas import BLUE, RED, Cloud, label
+from lineal.errors import DataError
+from lineal.inference.quantiles import Sketch
+from lineal.plot.boxes import MAX_LEVELS, ByLevel, draw_box
+from lineal.plot.canvas import BLUE, Cloud, label
 from lineal.selection.association import correlation_matrix, scatter_of
 from lineal.selection.description import as_source
 from lineal.sources import Batch, Data, MissingColumn, Request
+from lineal.text import quote
 
-_MAX_COLUMNS = 8
+_MAX_COLUMNS, _MAX_CATEGORIES = 8, 4
 
 
 def explore(
@@ -25,7 +29,8 @@ def explore(
 ) -> Figure:
     """Plot each numeric column's scatter against a response, its box and its density.
 
-    A last panel shows their correlations.
+    Categories get a box of the response for each of their commonest levels. A last panel shows
+    the numeric columns' correlations.
 
     Parameters
     ----------
@@ -34,7 +39,7 @@ def explore(
     response : str, optional
         By default, the first numeric column.
     columns : list of str, optional
-        By default, the seven that are most correlated with the response.
+        By default, the seven numeric ones and the four categories that go most with the response.
 
     Returns
     -------
@@ -48,42 +53,73 @@ def explore(
     source = as_source(data)
     source.require_repeatable("explore")
     wanted = None if columns is None else [*([response] if response else []), *columns]
-    names, factor = scatter_of(source, "drop", None, wanted)
-    if (response := response or names[0]) not in names:
-        raise MissingColumn(response, names)
-    correlations, first = correlation_matrix(factor), names.index(response)
+    numeric, factor = scatter_of(source, "drop", None, wanted)
+    if (response := response or numeric[0]) not in numeric:
+        raise MissingColumn(response, numeric)
+    correlations, first = correlation_matrix(factor), numeric.index(response)
     strongest = np.argsort(-np.nan_to_num(np.abs(correlations[first])), kind="stable")
     others = [j for j in strongest.tolist() if j != first][: None if columns else _MAX_COLUMNS - 1]
     chosen = [first, *sorted(others)]
-    names = [names[j] for j in chosen]
+    names = [numeric[j] for j in chosen]
+    texts = [name for name in dict.fromkeys(wanted or source.names()) if name not in numeric]
 
     def step(batch: Batch) -> list[Any]:
-        values = [column.astype(float, copy=False) for column in batch.columns.values()]
+        values = [
+            batch.columns[Request(name, "number")].astype(float, copy=False) for name in names
+        ]
         sketches = [Sketch.of(column[np.isfinite(column)], 8000) for column in values]
-        return sketches + [Cloud.of(column, values[0]) for column in values[1:]]
+        clouds = [Cloud.of(column, values[0]) for column in values[1:]]
+        levels = [ByLevel.of(batch.columns[Request(name, "label")], values[0]) for name in texts]
+        return [*sketches, *clouds, *levels]
 
-    parts = source.reduce([Request(name, "number") for name in names], step, merge_each)
-    num_rows, last_height = -(-len(names) // 4), 0.45 * len(names) + 0.4
-    figure = plt.figure(figsize=(12, 4.2 * num_rows + last_height + 0.8), layout="constrained")
-    heights = [2.4, 0.35, 0.9] * num_rows + [last_height]
-    grid = figure.add_gridspec(3 * num_rows + 1, 4, height_ratios=heights)
+    requests = [Request(name, "number") for name in names] + [Request(k, "label") for k in texts]
+    parts = source.reduce(requests, step, merge_each)
+    categories = _categories(dict(zip(texts, parts[2 * len(names) - 1 :])), columns is not None)
+    # Each part has a figure of its own, so that the labels of one take no room from another.
+    heights = [4.2 * math.ceil(len(names) / 4), 3.0 * math.ceil(len(categories) / 4)]
+    heights = [*filter(None, heights), 0.45 * len(names) + 1.2]
+    figure = plt.figure(figsize=(12, sum(heights)), layout="constrained")
+    sections = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    _draw_numbers(sections[0], names, parts)
+    for number, (name, by_level) in enumerate(categories.items(), 1):
+        axes = sections[1].add_subplot(math.ceil(len(categories) / 4), 4, number)
+        by_level.draw(axes, name)
+        axes.set_xlabel(label(response, 24))
+    axes = sections[-1].add_subplot(sections[-1].add_gridspec(1, 4)[1:3])
+    _draw_correlations(axes, names, correlations[np.ix_(chosen, chosen)])
+    return figure
+
+
+def _categories(texts: dict[str, ByLevel], are_named: bool) -> dict[str, ByLevel]:
+    if are_named:
+        if long := [name for name, own in texts.items() if own.sketches is None]:
+            raise DataError(f"{quote(long[0])} has over {MAX_LEVELS} levels, so it cannot be drawn")
+        return texts
+    strengths = {name: own.strength() for name, own in texts.items()}
+    usable = [name for name, own in strengths.items() if not math.isnan(own)]
+    strongest = sorted(usable, key=lambda name: -strengths[name])[:_MAX_CATEGORIES]
+    return {name: texts[name] for name in usable if name in strongest}
+
+
+def _draw_numbers(section: SubFigure, names: list[str], parts: list[Any]) -> None:
+    """`parts` has each column's sketch, and then the cloud of each but the first."""
+    num_rows = math.ceil(len(names) / 4)
+    grid = section.add_gridspec(3 * num_rows, 4, height_ratios=[2.4, 0.35, 0.9] * num_rows)
     for number, (name, sketch) in enumerate(zip(names, parts)):
         row, column = divmod(number, 4)
-        density = figure.add_subplot(grid[3 * row + 2 if number else slice(0, 1), column])
-        box = figure.add_subplot(grid[3 * row + 1, column], sharex=density)
+        density = section.add_subplot(grid[3 * row + 2 if number else slice(0, 1), column])
+        box = section.add_subplot(grid[3 * row + 1, column], sharex=density)
         _draw_density(density, sketch)
-        _draw_box(box, sketch)
+        draw_box(box, sketch)
+        box.set_axis_off()
         top = density
         if number:
-            top = figure.add_subplot(grid[3 * row, column], sharex=density)
+            top = section.add_subplot(grid[3 * row, column], sharex=density)
             parts[len(names) + number - 1].draw(top)
             parts[len(names) + number - 1].draw_trend(top)
-            top.set_ylabel(label(response, 24))
+            top.set_ylabel(label(names[0], 24))
             top.spines[["top", "right"]].set_visible(False)
         top.set_title(label(name, 28))
-    shown = correlations[np.ix_(chosen, chosen)]
-    _draw_correlations(figure.add_subplot(grid[-1, 1:3]), names, shown)
-    return figure
 
 
 def _draw_density(axes: Axes, sketch: Sketch) -> None:
@@ -98,17 +134,6 @@ def _draw_density(axes: Axes, sketch: Sketch) -> None:
     axes.fill_between((edges[1:] + edges[:-1]) / 2, smooth, color=BLUE, alpha=0.4, linewidth=0)
     axes.set(yticks=[], ylabel="Density", ylim=(0, None))
     axes.spines[["top", "right", "left"]].set_visible(False)
-
-
-def _draw_box(axes: Axes, sketch: Sketch) -> None:
-    _, low, median, high, _ = quantiles(sketch.values, sketch.counts)
-    is_outside = sketch.is_outside(low, high)
-    inside = sketch.values[~is_outside]
-    axes.hlines(0, inside[0], inside[-1], BLUE, linewidth=1)
-    axes.barh(0, high - low, 0.7, low, color="white", edgecolor=BLUE, zorder=2)
-    axes.vlines(median, -0.35, 0.35, RED, zorder=3)
-    axes.plot(sketch.values[is_outside], np.zeros(is_outside.sum()), ".", color=BLUE, markersize=3)
-    axes.set_axis_off()
 
 
 def _draw_correlations(axes: Axes, names: list[str], matrix: Array) -> None:

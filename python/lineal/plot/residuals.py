@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 from lineal.common import Array, merge_each
 from lineal.design import DesignBatch, ModelData
 from lineal.design.arguments import open_new_rows
 from lineal.inference.influence import influence, sets_a_slope
 from lineal.inference.quantiles import Sketch, quantiles
-from lineal.plot.canvas import GREY, RED, Cloud, label, new_figure
+from lineal.plot.canvas import GREY, RED, Cloud, add_legend, label, new_figure
+from lineal.plot.unusual import Unusual
 from lineal.results.fit import Fit, Rows
 from lineal.results.model import FittedModel, LeastSquaresModel, split_rows
 from lineal.text import plural
@@ -23,6 +24,8 @@ from lineal.text import plural
 
 def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     """Plot residuals against fitted values, normal quantiles, scale-location and leverage.
+
+    Each panel names its three most unusual rows. The normal quantiles have a pointwise 95% band.
 
     Parameters
     ----------
@@ -60,15 +63,19 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
             last = [
                 Cloud.of(measures["leverage"], scaled),
                 Cloud.of(np.ones(count), np.zeros(count)),
+                Unusual.of(batch, measures["cooks_d"], x=measures["leverage"], y=scaled),
             ]
         else:
             scaled = weighted / unit
         sketch = Sketch.of(scaled[np.isfinite(scaled)], 8000)
         spread = Cloud.of(fitted, np.sqrt(np.abs(scaled)))
-        return [Cloud.of(fitted, weighted), sketch, spread, *last]
+        outliers = Unusual.of(
+            batch, np.abs(scaled), fitted=fitted, weighted=weighted, scaled=scaled
+        )
+        return [Cloud.of(fitted, weighted), sketch, spread, outliers, *last]
 
     fitted_rows = fit.model.fitted_rows(data, "the diagnostic plots")
-    raw, sketch, spread, *leverage = fitted_rows.reduce(step, merge_each)
+    raw, sketch, spread, outliers, *leverage = fitted_rows.with_places().reduce(step, merge_each)
     num_panels = 4 if estimate else 3
     rows = -(-num_panels // columns)
     figure, panels = new_figure(rows, columns, (4.8 * columns, 3.7 * rows))
@@ -78,16 +85,21 @@ def diagnostics(fit: Fit, data: Rows = None, *, columns: int = 2) -> Figure:
     panels[0].axhline(0, color=GREY, linewidth=0.8)
     kind = "Residual" if fitted_rows.data.roles.weights is None else "Weighted residual"
     panels[0].set(title="Residuals against fitted", xlabel="Fitted value", ylabel=kind)
-    _draw_quantiles(panels[1], sketch)
+    _draw_quantiles(panels[1], sketch, outliers)
+    outliers.draw(panels[0], outliers.column("fitted"), outliers.column("weighted"))
+    outliers.draw(panels[2], outliers.column("fitted"), np.sqrt(np.abs(outliers.column("scaled"))))
     panels[2].set(title="Scale-location", xlabel="Fitted value", ylabel="√|standardised residual|")
     if estimate:
-        _draw_leverage(panels[3], leverage[0], leverage[1], estimate.solution.rank())
+        cloud, decisive, influential = leverage
+        _draw_leverage(panels[3], cloud, decisive, estimate.solution.rank())
+        influential.draw(panels[3], influential.column("x"), influential.column("y"))
+        add_legend(figure, panels[3])
     for unused in panels[num_panels:]:
         unused.remove()
     return figure
 
 
-def _draw_quantiles(axes: Axes, sketch: Sketch) -> None:
+def _draw_quantiles(axes: Axes, sketch: Sketch, outliers: Unusual) -> None:
     axes.set(title="Normal Q-Q", xlabel="Normal quantile", ylabel="Standardised residual")
     if not len(sketch.values):
         return
@@ -96,6 +108,14 @@ def _draw_quantiles(axes: Axes, sketch: Sketch) -> None:
     _, low, _, high, _ = quantiles(sketch.values, sketch.counts)
     slope = (high - low) / (2 * ndtri(0.75))
     axes.axline((0, (low + high) / 2), slope=slope, color=RED, linewidth=1)
+    # Of n uniform values, the one of rank k has the law Beta(k, n + 1 - k).
+    n, places = sketch.counts.sum(), np.linspace(normal[0], normal[-1], 100)
+    ranks = n * ndtr(places) + 0.5
+    bottom, top = (ndtri(betaincinv(ranks, n + 1 - ranks, chance)) for chance in (0.025, 0.975))
+    band = (low + high) / 2 + slope * np.array([bottom, top])
+    axes.fill_between(places, band[0], band[1], color=RED, alpha=0.15, linewidth=0, zorder=0)
+    scaled = outliers.column("scaled")
+    outliers.draw(axes, np.interp(scaled, sketch.values, normal), scaled)
 
 
 def _draw_leverage(axes: Axes, cloud: Cloud, decisive: Cloud, rank: int) -> None:
@@ -112,8 +132,6 @@ def _draw_leverage(axes: Axes, cloud: Cloud, decisive: Cloud, rank: int) -> None
     if contour[-1] < np.abs(axes.get_ylim()).max():
         axes.plot(leverage, contour, "--", color=RED, linewidth=1, label="Cook's distance 0.5")
         axes.plot(leverage, -contour, "--", color=RED, linewidth=1)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, loc="upper right")
 
 
 def rows_to_plot(model: FittedModel, data: Rows) -> ModelData:

@@ -274,7 +274,7 @@ class LeastSquaresFit(FitWithErrors):
             columns["row_" if "row" in columns else "row"] = batch.used_places()
             return columns, batch.used(batch.raw.index)
 
-        parts = rows._replace(data=rows.data._replace(needs_start=True)).collect(step)
+        parts = rows.with_places().collect(step)
         return prediction.per_row_table(rows.data, parts)
 
     def _interval_columns(self, level: float, original_scale: bool) -> prediction.Columns:

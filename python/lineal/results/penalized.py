@@ -31,6 +31,8 @@ class Path(NamedTuple):
         Whether every solve met its tolerance.
     iterations : int
         The sweeps that the longest one took.
+    deviations : ndarray or None
+        The columns' standard deviations, which standardise the slopes.
 
     Examples
     --------
@@ -46,6 +48,7 @@ class Path(NamedTuple):
     cv_se: Array | None = None
     converged: bool | None = None
     iterations: int = 0
+    deviations: Array | None = None
 
 
 _PATH_ARRAYS = "alphas", "intercepts", "slopes", "cv_mse", "cv_se"
@@ -113,7 +116,8 @@ class PenalizedFit(IterativeFit):
     def _from_state(cls, state: State) -> Self:
         model, solver = cls._base_fields(state, state["sweeps"])
         alpha, l1_ratio, gap = (float(state[name]) for name in ("alpha", "l1_ratio", "gap"))
-        status = {"converged": solver.converged, "iterations": solver.iterations}
+        status: State = {"converged": solver.converged, "iterations": solver.iterations}
+        status["deviations"] = model.moments and model.moments.deviations[:-1]
         path = state["path"] and Path(names=[*model.design.column_names], **state["path"] | status)
         sweeps, chosen_by = state["sweeps"], str(state["chosen_by"])
         return cls(model, solver, alpha, l1_ratio, gap, sweeps, path, chosen_by)
