@@ -113,9 +113,9 @@ class Design:
         """Those of one term."""
         return next(part for part in self.layout if part.term == term)
 
-    def base_level(self, variable: Variable) -> str | None:
-        """What a main effect's other levels are compared with, if it has treatment coding."""
-        has_base = self._contrasts[variable,] and variable not in self.codings
+    def base_level(self, variable: Variable, term: Term) -> str | None:
+        """What a category's other levels are compared with in a term, under treatment coding."""
+        has_base = variable in self._contrasts[term] and variable not in self.codings
         return self.levels[variable.name][self._base(variable)] if has_base else None
 
     def _base(self, variable: Variable) -> int:

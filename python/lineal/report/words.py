@@ -1,13 +1,21 @@
-"""A fit's numbers in plain sentences."""
+"""A fit's numbers in plain sentences, arranged as the page shows them."""
 
 import math
+from typing import Any
 
-from lineal.design.design import Design, Parts
-from lineal.formula import Term, term_name
+import numpy as np
+
+from lineal.design.design import TermColumns
+from lineal.formula import term_name
+from lineal.inference.checks import TITLES, Checks
+from lineal.report.readings import Readings
 from lineal.results.absorbed import AbsorbedFit
 from lineal.results.fit import Fit
+from lineal.results.restricted import RestrictedFit
 from lineal.results.with_errors import FitWithErrors
 from lineal.text import number, plural
+
+_MAX_UNFOLDED = 8  # of one term's coefficients
 
 
 def describe_quality(fit: Fit) -> str:
@@ -26,53 +34,54 @@ def describe_quality(fit: Fit) -> str:
     return words + f"Its typical error (RMSE) is {number(fit.rmse)}."
 
 
-def _meaning(design: Design, term: Term, parts: Parts, value: float) -> str:
-    formula, variable = design.formula, term[0]
-    response = formula.response.name
-    shift = f"{number(abs(value))} {'higher' if value > 0 else 'lower'}"
-    if math.isnan(value):
-        effects = "the absorbed effects and " if formula.absorbed else ""
-        return f"Left out: it is a combination of {effects}earlier columns."
-    if value == 0:
-        return "It has no effect in this model."
-    if len(term) > 1:
-        others = " and ".join(other.name for other in term[1:])
-        return f"How the effect of {variable.name} changes with {others}."
-    related = {other for other in formula.predictors if set(other.inputs) & set(variable.inputs)}
-    sharing = [other for other in formula.terms if other != term and related.intersection(other)]
-    if len(variable.part_names) > 1 or any(len(t) == 1 for t in sharing):
-        return f"Part of the curve in {' and '.join(variable.inputs)}; read it from the equation."
-    has_others = len(formula.terms) + len(formula.absorbed) > 1
-    condition = ", with the other terms unchanged." if has_others else "."
-    if sharing:
-        condition = ", where what it interacts with is zero or at its base level."
-    if variable.name not in design.levels:
-        return f"One more unit of {variable.name} goes with {response} {shift}{condition}"
-    base = design.base_level(variable)
-    if base is None:
-        return f"The intercept of {response} where {variable.inputs[0]} is {parts[0]}."
-    place = f"Where {variable.inputs[0]} is {parts[0]}"
-    return f"{place}, {response} is {shift} than where it is {base}{condition}"
+def describe_checks(checks: Checks) -> str:
+    """The verdicts in one sentence."""
+    failed = [TITLES[key].partition(" (")[0] for key, own in checks.items() if own.ok is False]
+    count = plural(sum(own.ok is not None for own in checks.values()), "check")
+    if not failed:
+        return f"Of {count}, none found a problem."
+    return f"Of {count}, {len(failed)} found a problem: {', '.join(dict.fromkeys(failed)).lower()}."
 
 
-def describe_coefficients(fit: Fit, limit: int) -> list[dict[str, object]]:
-    """What each coefficient means, for up to `limit` of them."""
-    design, names, first = fit.model.design, fit.names, int(fit.model.design.formula.intercept)
-    errors = []
-    if isinstance(fit, FitWithErrors):
-        errors = [{"interval": interval, "p": p} for interval, p in zip(fit.conf_int(), fit.p)]
-    slots = [j for j, value in enumerate(fit.coef) if value != 0 or len(names) <= limit][:limit]
-    rows, involved = [], set(fit.model.dependence.involved if fit.model.dependence else ())
-    for j in slots:
-        if j < first:
-            text = f"The predicted {design.formula.response.name} where every term is zero."
-        else:
-            term, parts = design.parts[j - first]
-            text = _meaning(design, term, parts, fit.coef[j])
-            if j in involved and not math.isnan(fit.coef[j]):
-                text = "It also holds the effect of a column that was left out."
-            elif errors and errors[j]["p"] >= 0.05:
-                text += " The data cannot tell this from zero."
-        row = {"name": names[j], "value": fit.coef[j], "meaning": text}
-        rows.append(row | errors[j] if errors else row)
-    return rows
+class _Rows:
+    def __init__(self, fit: Fit) -> None:
+        self._fit, self._names, self._readings = fit, fit.names, Readings(fit)
+        self._involved = set(fit.model.dependence.involved if fit.model.dependence else ())
+        self._binding = set(fit.binding if isinstance(fit, RestrictedFit) else ())
+        self._intervals = fit.conf_int() if isinstance(fit, FitWithErrors) else None
+
+    def at(self, place: int) -> dict[str, Any]:
+        fit, name = self._fit, self._names[place]
+        row = {"name": name, "value": fit.coef[place], "meaning": self._readings.of(place)}
+        if isinstance(fit, FitWithErrors) and self._intervals is not None and fit.se[place] > 0:
+            row |= {"interval": self._intervals[place], "p": fit.p[place]}
+        if place in self._involved and not math.isnan(row["value"]):
+            row["meaning"] = "It also holds the effect of a column that was left out."
+        elif name in self._binding:
+            row["meaning"] += " A bound holds it there."
+        elif row.get("p", 0) >= 0.05:
+            row["meaning"] += " The data cannot tell this from zero."
+        return row
+
+    def folded(self, part: TermColumns, places: range, limit: int) -> dict[str, Any]:
+        values = np.asarray(self._fit.coef)[places.start : places.stop]
+        gist = plural(len(places), "coefficient")
+        if not np.isnan(values).all():
+            gist += f", from {number(np.nanmin(values))} to {number(np.nanmax(values))}"
+        rows = [self.at(place) for place in places[:limit]]
+        return {"name": term_name(part.term), "gist": gist, "rows": rows, "size": len(places)}
+
+
+def describe_coefficients(fit: Fit, limit: int) -> tuple[list[dict[str, Any]], int]:
+    """Up to `limit` entries, each a coefficient or a long term's folded rows, and how many more."""
+    design, first, rows = fit.model.design, int(fit.model.design.formula.intercept), _Rows(fit)
+    is_single = (fit.coef != 0) | (len(fit.coef) <= limit)
+    folded = {}
+    for part in design.layout if not design.is_plain else ():
+        if len(part.columns) > _MAX_UNFOLDED:
+            places = range(first + part.columns.start, first + part.columns.stop)
+            folded[places.start] = rows.folded(part, places, limit)
+            is_single[places.start : places.stop] = False
+    starts = sorted([*folded, *np.flatnonzero(is_single).tolist()])[:limit]
+    entries = [folded.get(place) or rows.at(place) for place in starts]
+    return entries, len(fit.coef) - sum(entry.get("size", 1) for entry in entries)
