@@ -38,6 +38,19 @@ def test_rolling(race):
     )
 
 
+@pytest.mark.parametrize(("groups", "window"), [(20, 250), (1000, 60), (20_000, 20)])
+def test_rolling_by_group(race, groups, window):
+    frame = pl.from_pandas(table(1_000_000, 5).assign(key=np.arange(1_000_000) % groups))
+    names = frame.columns[:5]
+    fits = polars_ds.rolling_lin_reg(*names, target="y", window_size=window, add_bias=True)
+    over = fits.over("key")
+    race(
+        f"rolling window of {window} in {groups:,} interleaved groups, 1M × 5",
+        lambda: lineal.ols_rolling("y ~ .", frame, window, by="key").coef[-1, 1:],
+        {"polars-ds `over`": (lambda: frame.select(over).to_series()[-1]["coeffs"][:5], 3)},
+    )
+
+
 def test_many_targets(race):
     X, Y = regression(10_000, 20)[0], regression(10_000, 1000)[0]
     design = with_constant(X)
