@@ -94,6 +94,7 @@ void register_rows(py::module_& module);
 void register_splines(py::module_& module);
 void register_factor(py::module_& module);
 void register_least_squares(py::module_& module);
+void register_restricted(py::module_& module);
 void register_passes(py::module_& module);
 void register_solvers(py::module_& module);
 void register_labels(py::module_& module);

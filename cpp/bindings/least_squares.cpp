@@ -118,7 +118,9 @@ void register_least_squares(py::module_& module) {
       .def("rank", [](Self s) { return s.basis().rank(); })
       .def("num_aliased", [](Self s) { return s.basis().num_predictors - s.basis().num_kept(); })
       .def("kept", [](Self s) { return s.basis().kept; })
-      .def("needs_refinement", [](Self s) { return needs_refinement(s.basis(), s.factor(), s); });
+      .def("needs_refinement", [](Self s, bool has_rounded_columns) {
+        return needs_refinement(s.basis(), s.factor(), s, has_rounded_columns);
+      });
   solution.def("triangle", [](Self s) -> RowMatrix {
     const Index rank = s.basis().num_kept();
     return s.basis().triangle.topLeftCorner(rank, rank).triangularView<Eigen::Upper>();

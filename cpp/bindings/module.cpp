@@ -72,6 +72,7 @@ PYBIND11_MODULE(LINEAL_MODULE, module) {
   register_splines(module);
   register_factor(module);
   register_least_squares(module);
+  register_restricted(module);
   register_passes(module);
   register_solvers(module);
   register_labels(module);

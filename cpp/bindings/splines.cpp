@@ -26,12 +26,12 @@ std::vector<double> values_at(const SplineBasis& basis, double x) {
 
 py::tuple regions_of(const Doubles& values, const std::optional<Doubles>& repeats,
                      const std::vector<double>& edges, const std::vector<bool>& is_gap_wanted,
-                     Index stride, int num_threads) {
+                     int num_threads) {
   require(!repeats || repeats->size() == values.size(), "expected one count per value");
-  require(is_gap_wanted.size() == edges.size() + 1 && stride > 0, "expected one flag per gap");
+  require(is_gap_wanted.size() == edges.size() + 1, "expected one flag per gap");
   const Regions regions = run(num_threads, double(values.size()), [&] {
     return count_regions({values.data(), size_t(values.size())},
-                         repeats ? repeats->data() : nullptr, edges, is_gap_wanted, stride);
+                         repeats ? repeats->data() : nullptr, edges, is_gap_wanted);
   });
   return py::make_tuple(regions.counts, as_array(regions.kept), regions.low, regions.high);
 }

@@ -38,8 +38,7 @@ void place_block(std::span<const double> values, std::span<const double> edges, 
 }  // namespace
 
 Regions count_regions(std::span<const double> values, const double* repeats,
-                      std::span<const double> edges, const std::vector<bool>& is_gap_wanted,
-                      Index stride) {
+                      std::span<const double> edges, const std::vector<bool>& is_gap_wanted) {
   const Index count = Index(values.size()), unused = 2 * Index(edges.size()) + 1;
   std::vector<uint8_t> is_wanted(unused + 1);
   for (size_t gap = 0; gap <= edges.size(); ++gap) is_wanted[2 * gap] = is_gap_wanted[gap];
@@ -56,7 +55,7 @@ Regions count_regions(std::span<const double> values, const double* repeats,
       for (Index i = 0; i < size; ++i)
         counts(i & 7, regions[i]) += repeats ? repeats[first + i] : 1;
       Index num_kept = 0;
-      for (Index i = round_up(first, stride) - first; i < size; i += stride) {
+      for (Index i = 0; i < size; ++i) {
         kept[num_kept] = first + i;
         num_kept += is_wanted[regions[i]];
       }

@@ -14,10 +14,9 @@ struct Regions {
   double low = kInfinity, high = -kInfinity;
 };
 
-// Counts the finite values, each as often as `repeats` says, if that is not null. Of the rows in
-// the gaps that are wanted, one in every `stride` is kept. Nothing is held after the call.
+// Counts the finite values, each as often as `repeats` says, if that is not null. The rows in
+// the gaps that are wanted are listed. Nothing is held after the call.
 Regions count_regions(std::span<const double> values, const double* repeats,
-                      std::span<const double> edges, const std::vector<bool>& is_gap_wanted,
-                      Index stride);
+                      std::span<const double> edges, const std::vector<bool>& is_gap_wanted);
 
 }  // namespace lineal

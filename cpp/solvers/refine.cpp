@@ -145,7 +145,8 @@ double condition(const Basis& basis) {
 
 }  // namespace
 
-bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& solution) {
+bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& solution,
+                      bool has_rounded_columns) {
   if (solution.total_norm == 0 || basis.rank() == 0) return false;
   const Vector& coefficients = solution.coefficients;
   // Rounding acts as an error in the response of about this norm.
@@ -155,6 +156,7 @@ bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& 
   }
   const double error = kEpsilon / 2 * std::sqrt(signal) * solution.total_norm;
   if (error > 1e-10 * solution.residual_norm) return true;
+  if (has_rounded_columns && condition(basis) < 30) return false;
 
   // On long, well-conditioned data a coefficient is measured against the size that would explain
   // the response, so that one that is merely near zero does not cost a pass.

@@ -6,8 +6,10 @@
 
 namespace lineal {
 
-// Whether the rounding error expected in the solution is worth further passes.
-bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& solution);
+// Whether the rounding error expected in the solution is worth further passes. Columns that
+// were rounded as they were computed, as a spline's are, have no last digits to win back.
+bool needs_refinement(const Basis& basis, const Factor& factor, const Solution& solution,
+                      bool has_rounded_columns = false);
 
 // Computes the gradient X'W(y - Xb) in double-double, corrects b through the triangle, and
 // repeats until b settles. `rows` are the predictors and then the response that was fitted.

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 #include "solvers/fit.h"
+#include "solvers/restricted.h"
 #include "tests/harness.h"
 
 namespace lineal::tests {
@@ -18,6 +19,27 @@ TEST(fit_finds_a_planted_solution_with_either_kernel) {
 TEST(fit_keeps_its_digits_at_a_large_offset) {
   const Planted data(500, 3, 3, 1.7e9);
   CHECK(epsilons_apart(fit(data.rows(), {})->coefficients, data.coefficients) <= 4);
+}
+
+TEST(a_restricted_fit_rests_on_a_planted_bound_and_meets_its_equality) {
+  Planted data(200, 4, 3, 1000);
+  const Factor exact = fit(data.rows(), {})->factor();
+  Restrictions restrictions{Array::Constant(5, -kInfinity), Array::Constant(5, kInfinity),
+                            RowMatrix::Zero(1, 6)};
+  restrictions.equalities << 0, 1, 0, 0, 1, 0;  // as the planted slopes do
+  restrictions.upper[2] = -1;                   // which the planted slope passes
+  const RestrictedSolution solved = solve_restricted(exact, true, restrictions).value();
+
+  data.values.col(0) -= data.values.col(3);
+  data.response() += data.values.col(1);
+  const auto columns = {&data.values(0, 0), &data.values(0, 2), &data.values(0, 4)};
+  const Vector same = fit(Rows::of({columns.begin(), columns.end()}, 200), {})->coefficients;
+  const Vector expected = (Vector(5) << same[0], same[1], -1, same[2], -same[1]).finished();
+  CHECK(epsilons_apart(solved.best.values.matrix(), expected) <= 64);
+  CHECK(solved.best.is_held.count() == 1 && solved.gap < 1e-12);
+
+  restrictions.lower[1] = restrictions.lower[4] = 1;
+  CHECK(!solve_restricted(exact, true, restrictions));
 }
 
 TEST(fit_can_pass_through_the_origin) {

@@ -22,7 +22,7 @@ TEST(regions_count_every_finite_value_once) {
   std::vector<double> values(200'003);
   for (size_t i = 0; i < values.size(); ++i) values[i] = i < 3 ? kNaN : double(i % 10);
   const std::vector<double> edges{2, 4.5};
-  const Regions regions = count_regions(values, nullptr, edges, {false, true, false}, 1);
+  const Regions regions = count_regions(values, nullptr, edges, {false, true, false});
   CHECK(regions.counts == 20'000 * (Vector(5) << 2, 1, 2, 0, 5).finished());
   CHECK(regions.kept.size() == 40'000 && regions.kept[0] == 3);
   CHECK(regions.low == 0 && regions.high == 9);

@@ -41,7 +41,6 @@ def count_regions(
     repeats: Array | None,
     edges: Sequence[float],
     is_gap_wanted: Sequence[bool],
-    stride: int,
     threads: int,
     /,
 ) -> tuple[Array, Array, float, float]: ...
@@ -122,7 +121,7 @@ class Solution:
     def all_effects(self) -> Array: ...
     def factor(self) -> Factor: ...
     def of_response(self, column: int, /) -> Solution: ...
-    def needs_refinement(self) -> bool: ...
+    def needs_refinement(self, has_rounded_columns: bool, /) -> bool: ...
     def refined(self, rows: Rows, /) -> Solution: ...
 
 _FitTable: TypeAlias = tuple[Array, Array, Array, Array, Array]
@@ -154,6 +153,30 @@ def solve_windows(
 def best_subsets(
     factor: Factor, terms: Sequence[Sequence[int]], intercept: bool, max_size: int, /
 ) -> list[tuple[list[int], float, int]]: ...
+
+class HeldFit:
+    values: Array
+    is_held: Array
+    free: list[int]
+    basis: Array
+    reduced: Solution
+    has_free_intercept: bool
+
+class RestrictedSolution:
+    best: HeldFit
+    loose: HeldFit
+    num_solves: int
+    gap: float
+
+def solve_restricted(
+    factor: Factor,
+    intercept: bool,
+    lower: Array,
+    upper: Array,
+    equalities: Array,
+    start: Array | None,
+    /,
+) -> RestrictedSolution | None: ...
 def fit_quantile(
     rows: Rows, start: Solution, quantile: float, tolerance: float, max_iterations: int, /
 ) -> RobustFit: ...

@@ -113,7 +113,13 @@ def _check_transform(batch: DesignBatch, variable: Variable, value: list[Product
         checks = [value.codes >= 0]
     else:
         arrays = [own.x if isinstance(own, BasisColumn) else own for part in value for own in part]
-        checks = [np.isfinite(array) for array in {id(own): own for own in arrays}.values()]
+        # A required input has just been searched, and its gaps are not among the used rows.
+        searched = {id(own.values) for own in batch.inputs.values() if own.is_required}
+        checks = [
+            np.isfinite(own)
+            for key, own in {id(own): own for own in arrays}.items()
+            if key not in searched
+        ]
     for is_fine in checks:
         if not is_fine.all() and (is_bad := batch.spread(~batch.used(is_fine))).any():
             details = [

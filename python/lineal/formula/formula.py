@@ -13,6 +13,7 @@ from lineal.common import Array, Number, State, lazy
 from lineal.errors import DataError, FormulaError, Hint, Message, check_whole
 from lineal.formula.functions.arithmetic import Arithmetic, AsIs, Constant
 from lineal.formula.functions.base import Constants, Expression, Product, Undone
+from lineal.formula.functions.splines import Spline
 from lineal.formula.limits import MAX_COLUMNS, MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.released_levels import ReleasedLevels
@@ -97,6 +98,11 @@ class Formula:
     def has_contrasts(self) -> bool:
         """Whether some category has other than treatment coding."""
         return any(v.contrasts != "treatment" for term in self.listed or () for v in term)
+
+    @lazy
+    def has_splines(self) -> bool:
+        """Whether some term has one."""
+        return any(isinstance(v.expression, Spline) for term in self.listed or () for v in term)
 
     @lazy
     def exogenous(self) -> list[Term]:

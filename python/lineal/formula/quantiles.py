@@ -32,7 +32,7 @@ class Quantiles(NamedTuple):
 class Census(NamedTuple):
     """What one pass finds. Region 2k is the gap below edge k, and region 2k + 1 is that edge."""
 
-    counts: Array
+    counts: Array  # exact, unless rows in memory were only sampled
     values: Array  # one in every `stride` of those in the wanted gaps
     repeats: Array | None
     stride: int
@@ -73,22 +73,29 @@ class QuantileSearch:
         stride = 1
         if self._takes_sample and len(values) > _MOST_SORTED_AT_ONCE:
             stride = 1 << int(math.log2(len(values)) / 3)
+            values, repeats = (
+                values[::stride].copy(),
+                None if repeats is None else repeats[::stride].copy(),
+            )
         if repeats is not None:
             values = np.where(repeats > 0, values, np.nan)
         counts, kept, low, high = _core.count_regions(
-            values, repeats, self._edges, self._is_gap_wanted, stride, threads
+            values, repeats, self._edges, self._is_gap_wanted, threads
         )
         kept_repeats = None if repeats is None else repeats[kept].astype(float)
-        return Census(counts, values[kept], kept_repeats, stride, low, high)
+        return Census(counts * stride, values[kept], kept_repeats, stride, low, high)
 
     def conclude(self, census: Census) -> Quantiles | None:
         """None if another pass is needed."""
         size, parts = round(census.counts.sum()), self._num_quantiles + 1
+        is_rough, self._takes_sample = self._takes_sample and census.stride > 1, False
         if self._size not in (None, size):
             raise changed_rows(f"there are {size:,} of them, not {self._size:,}")
+        if not size and is_rough:
+            return None
         if not size:
             raise DataError("has no values to learn from")
-        self._size, self._takes_sample = size, False
+        self._size = None if is_rough else size
         places = [divmod((size - 1) * k, parts) for k in range(1, parts)]
         ranks = {rank + step for rank, rest in places for step in (0, rest > 0)}
         brackets = self._locate(census, sorted(ranks - self._value_at.keys()))

@@ -43,11 +43,14 @@ class RestrictedEstimate(Estimate):
         self.restriction = restriction
         self.factor, self.dependence = restriction.factor, restriction.dependence
         self.coefficients = frozen(restriction.coefficients)
-        self.slopes = np.nan_to_num(self.coefficients[self.intercept :])
 
     def _under(self, covariance: Covariance) -> RestrictedEstimate:
         parts = self.design, self.solution, self.restriction
         return RestrictedEstimate(*parts, covariance, self.num_absorbed)
+
+    @lazy
+    def slopes(self) -> Array:
+        return np.nan_to_num(self.coefficients[self.intercept :])
 
     def _free_loadings(self) -> Array:
         is_kept = ~np.isnan(self.solution.coefficients())
@@ -117,11 +120,12 @@ class RestrictedEstimate(Estimate):
 
 
 def dependence_within(
-    design: Design, factor: _core.Factor, solution: _core.Solution, basis: Array, is_centred: bool
+    design: Design, factor: _core.Factor, held: _core.HeldFit
 ) -> Dependence | None:
-    """Among all the coefficients, from a solution for the free ones."""
-    if not solution.num_aliased():
+    """Among all the coefficients, from the fit of the free ones."""
+    if not (solution := held.reduced).num_aliased():
         return None
+    basis, is_centred = held.basis, held.has_free_intercept
     intercept, moments = design.formula.intercept, Moments.of(factor)
     directions = (basis[:, int(is_centred) :] @ null_space(solution, is_centred))[int(intercept) :]
     errors = np.abs(basis) @ np.nan_to_num(solution.unit_errors())

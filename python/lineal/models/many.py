@@ -121,7 +121,7 @@ def fit_many(
             except DataError as error:
                 place = f"in column {quote(name) if name else target} of Y: "
                 raise DataError(place, *error.args) from None
-        if solution.needs_refinement():
+        if solution.needs_refinement(False):
             solution = solution.refined(rows_with(responses[:, target]))
         own_design = design if formula is design.formula else Design(formula, design.levels)
         return LeastSquaresModel(own, Estimate(own_design, solution), factor.counts)

@@ -17,7 +17,7 @@ from lineal.results.model import LeastSquaresModel
 from lineal.results.restricted import AbsorbedRestrictedFit, RestrictedFit
 from lineal.solvers import SolverSummary
 from lineal.solvers.bounds import Bounds, Ranges
-from lineal.solvers.restricted import Point, RestrictedProblem
+from lineal.solvers.restricted import solve_restricted
 
 
 class Restrictions(NamedTuple):
@@ -37,12 +37,11 @@ class Restrictions(NamedTuple):
             equalities = np.column_stack([multiples, -constants])
         elif ((bounds.lower < values) & (values < bounds.upper)).all():
             return Restricted(free, [], [], SolverSummary("active set", True, 1, 0.0))
-        problem = RestrictedProblem(free.factor, free.intercept, bounds, equalities)
-        point, summary = problem.solve()
+        solved, summary = solve_restricted(free.factor, free.intercept, bounds, equalities)
         if not summary.converged:
             warn(f"the bounds that bind were not found. {summary}", ConvergenceWarning)
-        estimate = _estimate_at(free, problem, point)
-        binding = list(itertools.compress(design.names, point.is_held))
+        estimate = _estimate_at(free, solved)
+        binding = list(itertools.compress(design.names, solved.best.is_held.tolist()))
         return Restricted(estimate, list(dict.fromkeys(labels)), binding, summary)
 
 
@@ -61,23 +60,17 @@ class Restricted(NamedTuple):
         return RestrictedFit(model, *self[1:])
 
 
-def _estimate_at(free: Estimate, problem: RestrictedProblem, point: Point) -> RestrictedEstimate:
-    (_, basis, places, is_centred), inner = point.subspace, point.solution
-    is_aliased = np.zeros(len(point.values), bool)
-    is_aliased[places] = np.isnan(inner.coefficients())
-    # A bound that only just holds a coefficient does not single out this solution from others.
-    is_firm = point.is_held & (problem.pulls(point) < -1000)
-    loose = point if (is_firm == point.is_held).all() else problem.least(point.values, is_firm)
-    assert loose is not None  # fewer are held than at the point
-    _, loose_basis, _, is_loose_centred = loose.subspace
-    dependence = dependence_within(
-        free.design, free.factor, loose.solution, loose_basis, is_loose_centred
-    )
-    values = np.where(is_aliased & (point.values == 0), np.nan, point.values)
-    is_unknown = is_aliased | point.is_held
+def _estimate_at(free: Estimate, solved: _core.RestrictedSolution) -> RestrictedEstimate:
+    best, design = solved.best, free.design
+    inner, places, is_centred = best.reduced, np.array(best.free, int), best.has_free_intercept
+    values, is_unknown = best.values.copy(), best.is_held.copy()
+    if inner.num_aliased():
+        aliased = places[np.isnan(inner.coefficients())]
+        is_unknown[aliased], values[aliased[values[aliased] == 0]] = True, np.nan
+    dependence = dependence_within(design, free.factor, solved.loose)
     restriction = Restriction(
-        free.factor, values, basis, places, is_centred, is_unknown, dependence
+        free.factor, values, best.basis, places, is_centred, is_unknown, dependence
     )
     norms = inner.residual_norm, free.solution.total_norm
     solution = _core.Solution.restore(inner.factor(), is_centred, inner.coefficients(), *norms)
-    return RestrictedEstimate(free.design, solution, restriction, None, free.num_absorbed)
+    return RestrictedEstimate(design, solution, restriction, None, free.num_absorbed)

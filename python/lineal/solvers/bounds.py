@@ -32,7 +32,8 @@ class Bounds(NamedTuple):
         if given is None:
             return None
         first = int(design.formula.intercept)
-        limits = np.tile([[-math.inf], [math.inf]], first + design.width)
+        limits = np.full((2, first + design.width), math.inf)
+        limits[0] = -math.inf
         if not isinstance(given, Mapping):
             limits[:, first:] = _checked("every slope", given)
             return cls(*limits)
@@ -50,15 +51,11 @@ class Bounds(NamedTuple):
             limits[:, [place_of[name]]] = own
         return cls(*limits)
 
-    def touched(self, values: Array) -> Array:
-        """Exactly on a bound where they are within rounding of it."""
+    def snapped(self, values: Array) -> Array:
+        """Exactly on a bound where they are past it, or within rounding of it."""
         for bound in self:
             values = np.where(np.abs(values - bound) <= 4 * EPSILON * np.abs(values), bound, values)
-        return values
-
-    def snapped(self, values: Array) -> Array:
-        """The same, and where they are past it."""
-        return np.clip(self.touched(values), *self)
+        return np.clip(values, *self)
 
     def of_slopes(self, design: Design) -> Bounds:
         """For a model that always leaves its intercept free."""

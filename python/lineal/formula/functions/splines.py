@@ -42,7 +42,7 @@ def _stray_knot(knots: tuple[float, ...], low: float, high: float) -> str:
 
 
 @dataclass(frozen=True)
-class _Spline(Expression):
+class Spline(Expression):
     """What it learns is all its knots, with the boundary at both ends."""
 
     degree: int
@@ -151,13 +151,13 @@ class _Spline(Expression):
         return {name: high - low for product in self.expanded(constants)[0] for name in product}
 
 
-class BSpline(_Spline):
+class BSpline(Spline):
     """Pieces of a polynomial that join smoothly. The end pieces go on past the boundary."""
 
     name, positional, is_natural = "bs", ("df", "knots", "degree"), False
 
 
-class NaturalSpline(_Spline):
+class NaturalSpline(Spline):
     """Cubic pieces, and straight lines past the boundary."""
 
     name, positional, is_natural = "ns", ("df", "knots"), True
