@@ -33,7 +33,8 @@ py::tuple regions_of(const Doubles& values, const std::optional<Doubles>& repeat
     return count_regions({values.data(), size_t(values.size())},
                          repeats ? repeats->data() : nullptr, edges, is_gap_wanted);
   });
-  return py::make_tuple(regions.counts, as_array(regions.kept), regions.low, regions.high);
+  return py::make_tuple(regions.counts, as_array(regions.values), as_array(regions.repeats),
+                        regions.low, regions.high);
 }
 
 }  // namespace

@@ -137,7 +137,9 @@ std::optional<Partial> try_cholesky(const Rows& rows, Span span, const Centre& c
     for (Index i = 0; i < num_samples; ++i) index[i] = span[i * step + i * i * 7919 % step];
     const CholeskyQr pilot(
         gram_pass(rows, {0, num_samples, index.data()}, centre, removed, false).matrix, size);
-    if (!(pilot.predictor_loss() <= kMaxSampleLoss)) return {};
+    // B-splines nearly sum to the constant, and so would often pass here only to fail below.
+    const double max_loss = rows.splines.empty() ? kMaxSampleLoss : kMaxPredictorLoss / 2;
+    if (!(pilot.predictor_loss() <= max_loss)) return {};
     removed = pilot.coefficients();
   }
 

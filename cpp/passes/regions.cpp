@@ -22,8 +22,11 @@ void place_block(std::span<const double> values, std::span<const double> edges, 
       std::memcpy(&x, &values[i], (count - i) * sizeof(double));
     }
     const Places is_finite = x * 0 == 0;
-    Places places = edges_up_to(edges, x);
-    for (const double edge : edges) places -= x > broadcast(edge);
+    Places places = {};
+    for (const double edge : edges) {
+      places = x >= broadcast(edge) ? places + 1 : places;
+      places = x > broadcast(edge) ? places + 1 : places;
+    }
     places = is_finite ? places : unused;
     std::memcpy(regions + i, &places, sizeof places);
     low = (is_finite & (x < low)) ? x : low;
@@ -50,23 +53,30 @@ Regions count_regions(std::span<const double> values, const double* repeats,
     const Index end = std::min(count, (chunk + 1) * kChunkRows);
     for (Index first = chunk * kChunkRows; first < end; first += kBlockRows) {
       const Index size = std::min(kBlockRows, end - first);
-      int64_t regions[kBlockRows], kept[kBlockRows];
+      int64_t regions[kBlockRows];
       place_block(values.subspan(first, size), edges, unused, regions, sums);
-      for (Index i = 0; i < size; ++i)
-        counts(i & 7, regions[i]) += repeats ? repeats[first + i] : 1;
-      Index num_kept = 0;
       for (Index i = 0; i < size; ++i) {
-        kept[num_kept] = first + i;
-        num_kept += is_wanted[regions[i]];
+        counts(i & 7, regions[i]) += repeats ? repeats[first + i] : 1;
       }
-      sums.kept.insert(sums.kept.end(), kept, kept + num_kept);
+      const auto keep = [&](const double* column, std::vector<double>& out) {
+        double kept[kBlockRows];
+        Index num_kept = 0;
+        for (Index i = 0; i < size; ++i) {
+          kept[num_kept] = column[first + i];
+          num_kept += is_wanted[regions[i]];
+        }
+        out.insert(out.end(), kept, kept + num_kept);
+      };
+      keep(values.data(), sums.values);
+      if (repeats) keep(repeats, sums.repeats);
     }
     sums.counts = counts.leftCols(unused).colwise().sum();
     return sums;
   };
   const auto merge = [](Regions& left, const Regions& right) {
     left.counts += right.counts;
-    left.kept.insert(left.kept.end(), right.kept.begin(), right.kept.end());
+    left.values.insert(left.values.end(), right.values.begin(), right.values.end());
+    left.repeats.insert(left.repeats.end(), right.repeats.begin(), right.repeats.end());
     left.low = std::min(left.low, right.low);
     left.high = std::max(left.high, right.high);
   };

@@ -10,12 +10,12 @@ namespace lineal {
 // Region 2k is the gap below edge k, or above the last edge. Region 2k + 1 is edge k itself.
 struct Regions {
   Vector counts;
-  std::vector<int64_t> kept;  // rows, in order
+  std::vector<double> values, repeats;  // of the rows that are kept, in order
   double low = kInfinity, high = -kInfinity;
 };
 
 // Counts the finite values, each as often as `repeats` says, if that is not null. The rows in
-// the gaps that are wanted are listed. Nothing is held after the call.
+// the gaps that are wanted are kept. Nothing is held after the call.
 Regions count_regions(std::span<const double> values, const double* repeats,
                       std::span<const double> edges, const std::vector<bool>& is_gap_wanted);
 

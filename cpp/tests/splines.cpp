@@ -24,7 +24,7 @@ TEST(regions_count_every_finite_value_once) {
   const std::vector<double> edges{2, 4.5};
   const Regions regions = count_regions(values, nullptr, edges, {false, true, false});
   CHECK(regions.counts == 20'000 * (Vector(5) << 2, 1, 2, 0, 5).finished());
-  CHECK(regions.kept.size() == 40'000 && regions.kept[0] == 3);
+  CHECK(regions.values.size() == 40'000 && regions.values[0] == 3);
   CHECK(regions.low == 0 && regions.high == 9);
 }
 

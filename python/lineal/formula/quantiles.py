@@ -72,18 +72,16 @@ class QuantileSearch:
         """One batch's part of a pass. Values that are not finite do not count."""
         stride = 1
         if self._takes_sample and len(values) > _MOST_SORTED_AT_ONCE:
-            stride = 1 << int(math.log2(len(values)) / 3)
-            values, repeats = (
-                values[::stride].copy(),
-                None if repeats is None else repeats[::stride].copy(),
-            )
+            stride = 1 << int(math.log2(len(values) / self._num_quantiles) / 3)
+            values, repeats = values[::stride], None if repeats is None else repeats[::stride]
         if repeats is not None:
             values = np.where(repeats > 0, values, np.nan)
-        counts, kept, low, high = _core.count_regions(
+        counts, kept, kept_repeats, low, high = _core.count_regions(
             values, repeats, self._edges, self._is_gap_wanted, threads
         )
-        kept_repeats = None if repeats is None else repeats[kept].astype(float)
-        return Census(counts * stride, values[kept], kept_repeats, stride, low, high)
+        return Census(
+            counts * stride, kept, None if repeats is None else kept_repeats, stride, low, high
+        )
 
     def conclude(self, census: Census) -> Quantiles | None:
         """None if another pass is needed."""
