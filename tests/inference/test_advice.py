@@ -18,7 +18,7 @@ def test_a_row_that_sets_a_slope_is_reported_and_plotted():
     assert verdict.ok is False and f"row {ANSCOMBE['x'].index(19)} is 1" in verdict.advice
     panel = lineal.plot.diagnostics(fit).axes[3]
     assert panel.collections[-1].get_offsets().tolist() == [[1, 0]]
-    assert "1 row of leverage 1" in panel.get_legend().get_texts()[0].get_text()
+    assert "1 row of leverage 1" in panel.figure.legends[0].get_texts()[0].get_text()
 
 
 def test_a_level_with_one_row_sets_no_slope():
