@@ -165,3 +165,11 @@ def test_dates_are_knots_edges_and_comparisons():
 def test_bad_calls_name_their_cause(terms, message):
     with pytest.raises(ValueError, match=message):
         lineal.ols(f"y ~ {terms}", TRIAL)
+
+
+@pytest.mark.parametrize("term", ["cut(x, [0, 0.1, 0.2, 0.3])", "I(x > 0.1)", "I(0.2 == x)"])
+def test_a_decimal_is_on_the_same_side_of_an_edge_in_float32(term):
+    table = TRIAL.assign(x=(TRIAL.block % 3 + 1) / 10)
+    wide, narrow = (lineal.ols(f"y ~ {term}", table.astype({"x": own})) for own in ("f8", "f4"))
+    close(narrow.coef, wide.coef)
+    close([wide.predict_one(x) for x in np.float32([0.1, 0.2, 0.3])], wide.predict([0.1, 0.2, 0.3]))

@@ -7,7 +7,15 @@ import numpy as np
 
 from lineal.common import Array, Number
 from lineal.errors import FormulaError
-from lineal.formula.functions.base import Arguments, Constants, Expression, Options, Scope, Undone
+from lineal.formula.functions.base import (
+    Arguments,
+    Constants,
+    Expression,
+    Options,
+    Scope,
+    Undone,
+    as_written,
+)
 from lineal.formula.limits import MAX_DEGREE
 from lineal.formula.parser import spelled
 from lineal.formula.polynomial import Polynomial
@@ -121,6 +129,10 @@ class Arithmetic(Expression):
 
     def evaluate(self, scope: Scope) -> Number:
         left, right = (argument.evaluate(scope) for argument in self.arguments)
+        if self.sign in COMPARISONS and isinstance(edge := self.arguments[1], Constant):
+            left = as_written(left, edge.value)
+        elif self.sign in COMPARISONS and isinstance(edge := self.arguments[0], Constant):
+            right = as_written(right, edge.value)
         values = OPERATORS[self.sign](left, right)
         if self.sign == "**" or self.sign in COMPARISONS:
             # NaN ** 0 is one and NaN > 0 is false, which would hide a missing value.

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
 
 from lineal import _core
 from lineal.common import Array, Number
@@ -12,7 +15,7 @@ from lineal.formula.polynomial import Polynomial
 from lineal.formula.quantiles import Quantiles
 from lineal.formula.spread import Spread
 from lineal.sources.batch import Batch, Labels, Request
-from lineal.sources.values import number_of
+from lineal.sources.values import number_of, plain_value
 from lineal.text import quote
 
 FUNCTIONS: dict[str, type["Expression"]] = {}
@@ -184,3 +187,19 @@ def whole_option(called: str, value: OptionValue, least: int, most: int) -> int:
     if not isinstance(value, float | int) or value not in range(least, most + 1):
         raise FormulaError(f"{called} must be a whole number from {least} to {most:,}")
     return int(value)
+
+
+@lru_cache(maxsize=1024)
+def _widened(number: float) -> float | None:
+    with np.errstate(over="ignore"):
+        twin = float(np.float32(number))
+    return twin if twin != number and plain_value(twin) == number else None
+
+
+def as_written(values: Number, number: float) -> Number:
+    """With `number` wherever they hold its float32 rounding, so that 0.1 is 0.1 in any dtype."""
+    if (twin := _widened(number)) is None:
+        return values
+    if isinstance(values, float):
+        return number if values == twin else values
+    return np.where(values == twin, number, values)

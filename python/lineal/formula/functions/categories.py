@@ -1,13 +1,14 @@
 """`C()`, which makes a category of anything, and `cut()`, which makes one of ranges."""
 
 import bisect
+import functools
 import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from lineal.common import lazy
+from lineal.common import Number, lazy
 from lineal.errors import FormulaError
 from lineal.formula.functions.arithmetic import Column
 from lineal.formula.functions.base import (
@@ -18,6 +19,7 @@ from lineal.formula.functions.base import (
     Options,
     Scope,
     as_number,
+    as_written,
 )
 from lineal.sources.batch import MISSING_LEVEL, Labels, Request
 from lineal.sources.columns import read_column
@@ -124,9 +126,13 @@ class Cut(Category):
         return cls(arguments, *coding, False, ordered, bool(is_right), bool(includes_end))
 
     @lazy
+    def _numbers(self) -> list[float]:
+        return [as_number(edge) for edge in self.edges]
+
+    @lazy
     def _tops(self) -> list[float]:
         """The greatest value below the first range, and the greatest in each."""
-        tops = np.array([as_number(edge) for edge in self.edges])
+        tops = np.array(self._numbers)
         is_open = np.full(len(tops), not self.is_right)
         is_open[0 if self.is_right else -1] ^= self.includes_end
         return np.where(is_open, np.nextafter(tops, -np.inf), tops).tolist()
@@ -141,13 +147,16 @@ class Cut(Category):
             names[end] = f"[{names[end][1:-1]}]"
         return names
 
+    def _values(self, scope: Scope) -> Number:
+        return functools.reduce(as_written, self._numbers, self.arguments[0].evaluate(scope))
+
     def columns(self, scope: Scope) -> Labels:
-        x = np.asarray(self.arguments[0].evaluate(scope))
+        x = np.asarray(self._values(scope))
         codes = np.searchsorted(self._tops, x).astype(np.int32) - 1  # NaN sorts last
         codes[codes == len(self._names)] = -1
         return Labels(codes, self._names, "declared")
 
     def level_at_row(self, scope: Scope) -> str | None:
-        x = float(self.arguments[0].evaluate(scope))
+        x = float(self._values(scope))
         is_inside = self._tops[0] < x <= self._tops[-1]
         return self._names[bisect.bisect_left(self._tops, x) - 1] if is_inside else None
