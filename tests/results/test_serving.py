@@ -81,3 +81,14 @@ def test_a_gap_in_a_column_with_no_effect_does_no_harm(form):
     rows, expected = [[np.nan, 1, 2], [1, 1, np.nan]], fit.predict_one([0, 1, 2])
     close(fit.predict(form(rows)), [expected, None])
     close(fit.predict_one(rows[0]), expected)
+
+
+@pytest.mark.parametrize("unseen", ["raise", "mean"])
+def test_a_row_of_texts_is_read_as_a_file_would_be(unseen):
+    table = TRIAL.assign(flag=TRIAL.treated > 0, diet=TRIAL.diet.where(TRIAL.site > 1))
+    fit = lineal.ols("y ~ C(flag) + C(diet, missing='level') + dose", table)
+    expected = fit.predict_one({"flag": True, "diet": None, "dose": "low"})
+    for gap in "", "NA":
+        row = {"flag": "true", "diet": gap, "dose": " low"}
+        close(fit.predict_one(row, unseen=unseen), expected)
+        close(fit.predict(pd.DataFrame([row]), unseen=unseen), expected)

@@ -14,7 +14,7 @@ from lineal.design.assembly import Placement, assemble, cell_codes, plain_rows
 from lineal.design.batch import DesignBatch
 from lineal.design.coding import Coding
 from lineal.design.indexes import LevelIndex
-from lineal.design.levels import UNSEEN_ADVICE, Levels, check_width
+from lineal.design.levels import UNSEEN_ADVICE, Levels, as_in_a_file, check_width
 from lineal.errors import DataError
 from lineal.formula import Formula, Key, Product, Term, Variable, key_of
 from lineal.sources import Labels
@@ -247,7 +247,11 @@ class Design(Coding):
     def _level_codes(
         self, batch: DesignBatch, variable: Variable, labels: Labels, skips_unseen: bool
     ) -> tuple[DesignBatch, Array]:
-        codes = labels.recoded(self._level_numbers[variable.name].find(labels.names))
+        index = self._level_numbers[variable.name]
+        numbers = index.find(labels.names)
+        if len(new := np.flatnonzero(numbers < 0)):
+            numbers[new] = index.find([as_in_a_file(labels.names[k]) for k in new.tolist()])
+        codes = labels.recoded(numbers)
         if not (is_unknown := codes < 0).any():
             return batch, codes
         if self.has_spare_level:

@@ -58,6 +58,14 @@ class Levels(NamedTuple):
         return names + [MISSING_LEVEL] * (len(names) < len(self.seen))
 
 
+def as_in_a_file(label: str) -> str:
+    """What a file's cell with this text would be. A form or a CSV library hands such texts over."""
+    bare = label.strip()
+    if bare in ("", "NA"):
+        return MISSING_LEVEL
+    return bare.capitalize() if bare.lower() in ("true", "false") else bare
+
+
 def is_number(name: str) -> bool:
     """Whether a label can be sorted among numbers."""
     return name == MISSING_LEVEL or name.removeprefix("-").replace(".", "", 1).isdecimal()

@@ -9,6 +9,7 @@ from typing import TypeGuard
 import numpy as np
 
 from lineal.design.design import SPARE_LEVEL
+from lineal.design.levels import as_in_a_file
 from lineal.errors import DataError
 from lineal.formula import Formula, Key, Scope, Variable, key_of
 from lineal.formula.functions.categories import Category
@@ -77,7 +78,8 @@ class RowEncoder:
             if self._known and level not in self._known[variable.name]:
                 if self._formula.released_levels:  # it may be a known one in another spelling
                     raise LookupError
-                level = SPARE_LEVEL
+                level = as_in_a_file(level)
+                level = level if level in self._known[variable.name] else SPARE_LEVEL
             return [(level, 1.0)]
         if not variable.is_column:
             return enumerate(_values(variable, row, self._formula))
