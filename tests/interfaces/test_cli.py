@@ -147,6 +147,8 @@ def test_bounds_constraints_and_digits():
     close(record["coef"], lineal.ols(FIVE, AUTO, **options).coef)
     close(record["cv"]["rmse"], lineal.cross_validate(FIVE, AUTO, folds=3, **options).rmse)
     assert record["binding"] == ["weight"]
+    twice = "--constraints", "weight = 0", "--constraints", "cylinders = 1", "--json"
+    assert json.loads(run("fit", AUTO, FIVE, *twice).stdout)["coef"][1::3] == [1, 0]
     assert "R-squared: 0.71," in run("fit", AUTO, FIVE, "--digits", "2").stdout
     assert "0 of 5 slopes" in run("fit", AUTO, FIVE, "--model", "lasso", "--bounds", "0:0").stdout
     assert "write --bounds as" in run("fit", AUTO, FIVE, "--bounds", "weight>0").stderr

@@ -96,7 +96,12 @@ def main() -> None:
     multiple=True,
     help="ols and penalised models: a coefficient's range, or every slope's, as in price=:0.",
 )
-@click.option("--constraints", metavar="TEXT", help='ols: equations to meet, as in "a + b = 1".')
+@click.option(
+    "--constraints",
+    metavar="TEXT",
+    multiple=True,
+    help='ols: equations to meet, as in "a + b = 1".',
+)
 @click.option("--alpha", type=float, help="The penalty. By default it is cross-validated.")
 @click.option("--l1-ratio", type=float, help="elastic_net: the lasso's share of the penalty.")
 @click.option("--q", type=float, help="quantile: which one. The default is 0.5.")

@@ -62,6 +62,8 @@ def _bounds(texts: tuple[str, ...]) -> Ranges:
                 f"write --bounds as price=0:5, price=:0 or 0:; got {quote(text)}"
             ) from None
         ranges[name.strip()] = low, high
+    if "" in ranges and len(ranges) > 1:
+        raise ValueError("--bounds for every slope cannot go with others; give each a name")
     return ranges[""] if list(ranges) == [""] else ranges or None
 
 
@@ -82,7 +84,8 @@ def run_fit(
     """`flags` go to the model's function."""
     num_effects, has_instruments = outline(formula)
     model = (model or ("iv" if has_instruments else "ols")).replace("-", "_")
-    flags |= {"cluster": flags["cluster"] or None, "bounds": _bounds(flags["bounds"])}
+    flags |= {name: flags[name] or None for name in ("cluster", "constraints")}
+    flags["bounds"] = _bounds(flags["bounds"])
     shared = {name: flags.pop(name) for name in _SHARED}
     own = {name: value for name, value in flags.items() if value is not None and value is not False}
     if foreign := own.keys() - set(_OWN_FLAGS[model]):
