@@ -127,3 +127,10 @@ def test_tests_under_constraints():
             call()
     with pytest.raises(lineal.FormulaError, match="no coefficients meet"):
         lineal.ols("y ~ x + z", TRIAL, constraints="x = z, x = z + 1")
+
+
+def test_a_bound_does_not_hide_that_the_solution_is_one_of_many():
+    with pytest.warns(lineal.CollinearityWarning, match="cannot tell apart 'treated', 'I"):
+        fit = lineal.ols("y ~ treated + I(2 * treated)", TRIAL, bounds=(0, 0.5))
+    assert not fit.binding and np.isnan(fit.estimate("treated").coef[0])
+    close(fit.rss, lineal.ols("y ~ treated", TRIAL).rss)

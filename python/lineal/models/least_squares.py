@@ -124,7 +124,7 @@ def ols(
         fit = _restricted_fit(model.data, model.estimate, None, sandwich, restrictions)
     else:
         fit = LeastSquaresFit(_with_errors(model, sandwich) if sandwich else model)
-    if fit.model.narrow_estimate.solution.num_aliased():
+    if restrictions or fit.model.narrow_estimate.solution.num_aliased():
         warn_aliased(fit)
     return fit
 

@@ -41,7 +41,10 @@ class Restrictions(NamedTuple):
         if not summary.converged:
             warn(f"the bounds that bind were not found. {summary}", ConvergenceWarning)
         estimate = _estimate_at(free, solved)
-        binding = list(itertools.compress(design.names, solved.best.is_held.tolist()))
+        is_binding = solved.best.is_held.copy()
+        if estimate.dependence is not None:  # another solution is as good, and may be off the bound
+            is_binding[estimate.dependence.involved] = False
+        binding = list(itertools.compress(design.names, is_binding.tolist()))
         return Restricted(estimate, list(dict.fromkeys(labels)), binding, summary)
 
 

@@ -100,9 +100,8 @@ class FitWithErrors(Fit):
         if aliased := self.aliased:
             notes.append(f"Aliased, as combinations of {_earlier(self)}: {quote_all(aliased, 20)}")
         if shared := _shared_effects(self):
-            notes.append(
-                f"{shared}. Their estimates depend on which were left out, so get no stars."
-            )
+            cause = "which were left out" if aliased else "which of many solutions was taken"
+            notes.append(f"{shared}. Their estimates depend on {cause}, so get no stars.")
         if self.df_resid <= 0:
             notes.append("There are no residual degrees of freedom, so errors are not defined.")
         involved = set(self.model.dependence.involved if self.model.dependence else ())
@@ -129,3 +128,5 @@ def warn_aliased(fit: FitWithErrors) -> None:
     if aliased := fit.aliased:
         message = f"left out, as constant or a combination of {_earlier(fit)}: {quote_all(aliased)}"
         warn(". ".join(filter(None, [message, _shared_effects(fit)])), CollinearityWarning)
+    elif shared := _shared_effects(fit):  # a bound has chosen among equally good solutions
+        warn(shared, CollinearityWarning)
