@@ -44,6 +44,7 @@ def test_printed_names_stay_text():
 def test_an_equation_has_the_digits_that_it_needs_and_no_more():
     assert lineal.ols([1, 2, 3], [0.3, 0.5, 0.7]).equation() == "y = 0.1 + 0.2*x0"
     assert lineal.ols("mpg ~ horsepower", CARS).equation() == "mpg = 39.936 - 0.157845*horsepower"
+    assert not re.search(r"[1-9]\d{8}", lineal.ols("mpg ~ C(origin) / weight", CARS).equation())
     for formula in "poly(year, 4)", "scale(year) * log(weight)", "ns(weight, 4) + I(year**3)":
         for model in lineal.ols, lineal.ridge:
             fit = model(f"mpg ~ {formula}", CARS)

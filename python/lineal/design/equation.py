@@ -11,7 +11,7 @@ from lineal.formula import term_name
 from lineal.formula.polynomial import Polynomial
 from lineal.text import printable
 
-_MIN_DIGITS, _MAX_DIGITS = 3, 17
+_MIN_DIGITS, _MAX_DIGITS = 3, 15
 
 
 class Equation:
@@ -27,6 +27,7 @@ class Equation:
         self._total = Polynomial({(): intercept} if formula.intercept else {})
         # The magnitudes of single quantities, and of the products that are a column by themselves.
         self._sizes: dict[tuple[str, ...], float] = {}
+        self._cell_sizes: dict[tuple[str, ...], float] = {}
         for variable in numeric:
             for part in variable.expression.walk():
                 self._sizes |= {(name,): size for name, size in part.sizes(constants).items()}
@@ -38,16 +39,18 @@ class Equation:
                     column, self._sizes[name,] = column * Polynomial.of(name), 1
                 else:
                     column *= expanded[variable][own]
-            if len(column) == 1 and not any(isinstance(own, str) for own in parts):
+            if len(column) == 1 and shares:
                 ((product, multiple),) = column.items()
-                self._sizes[product] = sizes[shares[0][0]] / abs(multiple)
+                is_of_cell = any(isinstance(own, str) for own in parts)
+                size = sizes[shares[0][0]] / abs(multiple)
+                # A cell's column is zero in the other rows, so its size says less about its own.
+                (self._cell_sizes if is_of_cell else self._sizes)[product] = size * 10**is_of_cell
             if slope := sum(float(slopes[place]) * share for place, share in shares):
                 self._total += column * slope
 
     def _digits_needed(self, product: tuple[str, ...], value: float, tolerance: float) -> int:
-        size = self._sizes.get(product) or math.prod(
-            self._sizes.get((own,), 1e9) for own in product
-        )
+        size = self._sizes.get(product) or math.prod(self._sizes.get((own,), 0) for own in product)
+        size = size or self._cell_sizes.get(product) or math.inf
         with np.errstate(all="ignore"):
             digits = np.floor(np.log10(abs(value))) + 1 + np.ceil(np.log10(size / 2 / tolerance))
         return int(np.clip(np.nan_to_num(digits, nan=6), _MIN_DIGITS, _MAX_DIGITS))
