@@ -104,7 +104,9 @@ def test_contrasts_and_offsets_in_every_model(model, bar, size, tmp_path):
 
 def test_contrasts_and_offsets_in_selection_and_checks():
     for folds in 5, "loo":
-        close(*(lineal.cross_validate(own, PLAIN, folds=folds).rmse for own in (OURS, THEIRS)))
+        ours, theirs = (lineal.cross_validate(own, PLAIN, folds=folds) for own in (OURS, THEIRS))
+        close([ours.rmse, ours.r2], [theirs.rmse, theirs.r2])
+    close(lineal.ols(OURS, PLAIN).evaluate(PLAIN).r2, lineal.ols(OURS, PLAIN).r2)
     for name in "coef", "se":
         close(*(lineal.ols_by(own, PLAIN, "diet", cov="HC1")[name] for own in (OURS, THEIRS)))
         close(*(getattr(lineal.ols_rolling(own, PLAIN, 90), name) for own in (OURS, THEIRS)))

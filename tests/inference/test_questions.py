@@ -1,9 +1,11 @@
 """Combinations, marginal means, their differences and type III tests, against R."""
 
+import pickle
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -163,3 +165,57 @@ def test_tables_per_row_give_each_row_s_place(data, small_blocks):
     for table in fit.influence(), fit.dfbetas():
         assert list(table["row"]) == list(TRIAL.dropna().index)
     close(fit.fitted(), fit.predict(TRIAL.dropna()))
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ dose * flag", "y ~ x * flag", "y ~ x * flag | site + block"]
+)
+@pytest.mark.parametrize(
+    "route", ["table", "nullable", "lists", "text", "polars", "csv", "parquet"]
+)
+def test_type_three_averages_over_true_and_false(formula, route, tmp_path):
+    table = TRIAL.assign(flag=TRIAL.treated > 0)
+    table.to_csv(tmp_path / "a.csv")
+    table.to_parquet(tmp_path / "a.parquet")
+    data = {
+        "table": table,
+        "nullable": table.astype({"flag": "boolean"}),
+        "lists": table.to_dict("list"),
+        "text": table.astype({"flag": str}),
+        "polars": pl.from_pandas(table),
+    }.get(route, tmp_path / f"a.{route}")
+    lineal.ols(formula, data).save(tmp_path / "fit.json")
+    expected = lineal.ols(formula.replace("flag", "C(treated)"), table).anova(3).f
+    close(lineal.load(tmp_path / "fit.json").anova(3)["f"], expected)
+
+
+def test_a_saved_wide_fit_still_tests_its_other_terms():
+    table = pd.concat([TRIAL] * 15).assign(shop=np.arange(2550) % 601)
+    fit = lineal.ols("y ~ C(shop) + dose * diet + x", table, cov="HC1")
+    with pytest.warns(UserWarning, match="not their covariances"):
+        saved = pickle.loads(pickle.dumps(fit)).anova(3)
+    close(saved["f"][2:], fit.anova(3).f[2:])
+
+
+def test_multiples_with_labels_go_by_name():
+    fit = lineal.ols("y ~ x + z", TRIAL.assign(**{"x-z": TRIAL.w}))
+    for given in {"z": 2, "x": 1}, pd.Series({"z": 2, "x": 1}), pd.DataFrame({"z": [2], "x": [1]}):
+        close(fit.estimate(given).coef, fit.coef["x"] + 2 * fit.coef["z"])
+    odd = lineal.ols("y ~ x + z + `x-z`", TRIAL.assign(**{"x-z": TRIAL.w}))
+    close(odd.estimate(["x - z", "`x-z`"]).coef, [odd.coef[1] - odd.coef[2], odd.coef[3]])
+
+
+def test_names_may_be_spelled_as_in_the_formula():
+    fit = lineal.ols("y~I(x**2)+cut(z,[-9,1,9])", TRIAL, bounds={"I(x**2)": (1, 2)})
+    assert fit.coef["I(x**2)"] == 1 and "I(x**2)" in fit.coef and "z" not in fit.coef
+    assert len(fit.means("cut(z,[-9,1,9])")) == 2
+    assert "cut" not in lineal.table(fit, keep="I(x**2)")
+
+
+def test_dates_label_their_means():
+    table = TRIAL.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(TRIAL.block, "D"))
+    fit, days = lineal.ols("y ~ day", table), ["2024-01-05", "2024-01-15"]
+    assert list(fit.means("day", at={"day": days}).day) == days
+    pair = fit.pairwise("day", at={"day": days})
+    assert pair.contrast[0] == "(2024-01-05) - (2024-01-15)"
+    close(pair.coef, -10 * fit.coef["day"])

@@ -118,3 +118,10 @@ def test_explore_includes_categories_but_not_identifiers():
     medians = [own.get_segments()[0][0, 0] for own in panels["diet"].collections[1::2]]
     close(medians, TRIAL.groupby("diet").y.median())
     assert "id" not in panels
+
+
+def test_an_axis_of_dates_shows_dates():
+    days = (np.datetime64("2024-01-01") + 15 * TRIAL.block.to_numpy()).astype(str)
+    figure = plot.fit(lineal.ols("y ~ ns(day, 3)", TRIAL.assign(day=days)))
+    figure.draw_without_rendering()
+    assert "Jul" in [tick.get_text() for tick in figure.axes[0].get_xticklabels()]

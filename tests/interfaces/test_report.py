@@ -88,3 +88,14 @@ def test_a_browser_shows_verdicts_and_plots_first_at_any_width(tmp_path):
                 fold.click()
             assert level.is_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_sentences_allow_for_offsets_totals_and_shared_labels(tmp_path):
+    lineal.ols("y ~ w * diet + offset(w) + dose + z:I(dose == 'low')", TRIAL).report(
+        tmp_path / "r.html"
+    )
+    page = (tmp_path / "r.html").read_text()
+    assert "Beyond what the offset adds, one more unit of w" in page
+    assert "variation in y that its offset leaves" in page
+    assert re.search(r"in all[^<]* The data cannot tell the added part from zero", page)
+    assert "curve in dose" not in page

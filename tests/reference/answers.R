@@ -146,6 +146,7 @@ anovas <- list(
   anova_case("y ~ diet / dose + ns(x, 3) * diet"),
   anova_case("y ~ 0 + dose * diet"),
   anova_case("y ~ x + z + size"),
+  anova_case("y ~ dose * I(diet == 'fish') + x * I(size > 1)"),
   anova_case("y ~ dose * diet + x", errors = "HC3")
 )
 

@@ -30,7 +30,7 @@ class RowCounts(NamedTuple):
     n: int = 0
     n_dropped: int = 0
     dropped: Mapping[str, int] = {}
-    covariates: Mapping[str, Covariate] = {}  # by input, where a fit has categories to compare
+    covariates: Mapping[str, Covariate] = {}  # by input, where a fit has categories or interactions
 
     def merge(self, other: "RowCounts") -> "RowCounts":
         """Of both sets of rows."""
@@ -40,6 +40,11 @@ class RowCounts(NamedTuple):
             covariates = merge_covariates(self.covariates, other.covariates)
         sums = self.n + other.n, self.n_dropped + other.n_dropped
         return RowCounts(*sums, dict(dropped), covariates)
+
+    def resized(self, n: int) -> "RowCounts":
+        """For another number of such rows. Their inputs' sums are then not known."""
+        unsummed = {name: own._replace(total=np.nan) for name, own in self.covariates.items()}
+        return self if n == self.n else self._replace(n=n, covariates=unsummed)
 
     def with_saved_covariates(self, state: State) -> "RowCounts":
         """With those of a state, if it has any."""
@@ -163,22 +168,35 @@ class DesignBatch(NamedTuple):
         assert not isinstance(values, Labels)
         return Covariate.of(self.used(values), self.used_counts())
 
-    def covariates(self) -> dict[str, Covariate]:
-        """Each numeric input of the predictors, with the least work that will do."""
-        columns = self.formula.main_columns if self.weights is None else ()
-        return {
-            name: Covariate.sampled(values, self.kept) if name in columns else self.covariate(name)
-            for name in self.formula.inputs
-            if name in self.inputs and not isinstance(values := self.inputs[name].values, Labels)
-        }
+    def recorded_counts(self, has_levels: bool) -> RowCounts:
+        """The `row_counts`, and each numeric input if the model has levels or interactions."""
+        counts, formula, covariates = self.row_counts(), self.formula, {}
+        if not has_levels and not formula.has_interactions:
+            return counts
+        columns = formula.main_columns if self.weights is None else ()
+        for name in formula.inputs:
+            if name in self.inputs and not isinstance(values := self.inputs[name].values, Labels):
+                own = (
+                    Covariate.sampled(values, self.kept)
+                    if name in columns
+                    else self.covariate(name)
+                )
+                is_truth = set(own.seen) <= {0, 1} and self.raw.kind_of(name) == "truth"
+                covariates[name] = own._replace(is_truth=is_truth)
+        return counts._replace(covariates=covariates)
 
     def error_sums(self, residuals: Array, on_original_scale: bool = False) -> ErrorSums:
         """The sums that score the used rows' residuals, which are overwritten."""
-        truth = self.used_response()
+        truth, sides = self.used_response(), (self.used(self.weights), self.used(self.counts))
         predicted = np.subtract(truth, residuals, out=residuals)
         if on_original_scale:
             truth, predicted = map(self.formula.on_original_scale, (truth, predicted))
-        return ErrorSums.of(truth, predicted, self.used(self.weights), self.used(self.counts))
+        sums = ErrorSums.of(truth, predicted, *sides)
+        if not self.offsets or on_original_scale:
+            return sums
+        # As in the fit, R-squared gives no credit for the offsets.
+        rest = ErrorSums.of(truth - self.used_offset(), predicted, *sides)
+        return sums._replace(mean=rest.mean, tss=rest.tss)
 
     def locate(self, used_row: int) -> str:
         """Words for where a used row is in the source."""

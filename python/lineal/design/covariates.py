@@ -1,4 +1,4 @@
-"""What marginal means need to know of a numeric input, in a form that merges and is saved."""
+"""What marginal means and type III tests need to know of a numeric input. It merges."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ class Covariate(NamedTuple):
     seen: list[float]  # some that differ: no more are kept once there are three
     total: float = math.nan  # unless the design's own mean serves
     size: float = 0.0
+    is_truth: bool = False  # its 1 and 0 were true and false
 
     @classmethod
     def sampled(cls, values: Array, kept: Array | None) -> Covariate:
@@ -43,7 +44,9 @@ class Covariate(NamedTuple):
     def merge(self, other: Covariate) -> Covariate:
         """Of both sets of rows."""
         seen = _few([*self.seen, *other.seen])
-        return Covariate(seen, self.total + other.total, self.size + other.size)
+        return Covariate(
+            seen, self.total + other.total, self.size + other.size, self.is_truth or other.is_truth
+        )
 
 
 def _few(values: list[float]) -> list[float]:

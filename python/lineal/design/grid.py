@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from lineal.design.one_row import RowEncoder
 from lineal.errors import DataError, FormulaError
 from lineal.formula import MAX_COLUMNS, Formula, Term, Variable, term_name
 from lineal.formula.functions.arithmetic import LabelIs
+from lineal.formula.parser import as_named
 from lineal.sources.batch import MISSING_LEVEL
 from lineal.sources.values import as_objects, label_of, number_of
 from lineal.text import quote, quote_all
@@ -54,6 +56,7 @@ class ReferenceGrid:
         self._design, self._usual_values = design, functools.cache(usual_values)
         formula = design.formula
         self._variables = [*formula.predictors, *formula.offsets]
+        named = {as_named(name, design.levels) for name in [*asked, *at]}
         numeric = [v for v in self._variables if v.name not in design.levels]
         self._numbers = {r.name for v in numeric for r in v.requests(False) if r.role == "number"}
         self._levels: dict[str, Sequence[str]] = {}
@@ -61,7 +64,7 @@ class ReferenceGrid:
         for variable in formula.predictors:
             # A computed category follows inputs that have values of their own, unless it is named.
             is_led = {*self._numbers, *at}.issuperset(variable.inputs)
-            is_named = variable.name in [*asked, *at]
+            is_named = variable.name in named
             if variable.name in design.levels and (variable.label_column or is_named or not is_led):
                 axis = self._axis_of[variable.name] = variable.label_column or variable.name
                 self._levels.setdefault(axis, design.levels[variable.name])
@@ -74,6 +77,7 @@ class ReferenceGrid:
 
     def axis(self, name: str) -> str:
         """The one that a user means by the name of a column or a category."""
+        name = name if name in self._numbers else as_named(name, self._axis_of)
         if name in self._axis_of or name in self._levels or name in self._numbers:
             return self._axis_of.get(name, name)
         made = [v.name for v in self._variables if v.inputs == [name] and v.name in self._axis_of]
@@ -98,22 +102,22 @@ class ReferenceGrid:
             wanted, is_fine = quote_all(self._levels[axis]), set(values) <= set(self._levels[axis])
         else:
             values = [number_of(value) for value in given]
-            wanted, is_fine = (
-                "finite numbers",
-                None not in values and all(map(math.isfinite, values)),
-            )
+            wanted = "finite numbers"
+            is_fine = None not in values and all(map(math.isfinite, values))
         if not values or not is_fine:
             raise DataError(f"at= must give {quote(axis)} some of {wanted}; got {quote_all(given)}")
         return list(dict.fromkeys(values))
 
     def distinct_values(self, axis: str) -> Sequence[Any]:
-        """The same, for an axis whose values are to be told apart."""
+        """The same for an axis whose values are to be told apart, with a date as its text."""
         if len(values := self.values(axis)) < 2 and axis not in self._chosen:
             raise FormulaError(
                 f"{quote(axis)} is a number and not a category. Choose its values, as in "
                 f"at={{{quote(axis)}: [1, 2]}}, or fit it in C()"
             )
-        return values
+        given = as_objects(self._chosen.get(axis, ())).ravel().tolist()
+        texts = {number_of(own): label_of(own) for own in given if not isinstance(own, Real)}
+        return [texts.get(value, value) for value in values]
 
     def rows(self, axes: Sequence[str], varying: Sequence[str] | None = None) -> Array:
         """For each combination of these axes, the first fastest: the mean row, and its offset.
@@ -143,10 +147,8 @@ class ReferenceGrid:
             raise DataError(f"{quote(term_name(term))} has too many cells to average: {count:,}")
         shares_of: dict[Parts, list[tuple[int, float]]]
         if term[0].is_offset:
-            columns, shares_of = (
-                range(design.width, design.width + 1),
-                {(0,): [(design.width, 1.0)]},
-            )
+            columns = range(design.width, design.width + 1)
+            shares_of = {(0,): [(design.width, 1.0)]}
         else:
             columns = design.columns_of(term).columns
             shares_of = {parts: shares for _, parts, shares in design.cells(term)}

@@ -28,7 +28,7 @@ class EffectSums:
 
     def add(self, batch: DesignBatch) -> EffectSums:
         """Take in the used rows."""
-        self.counts = self.counts.merge(batch.row_counts())
+        self.counts = self.counts.merge(batch.recorded_counts(has_levels=True))
         if batch.num_used():
             columns, rows = lay_out(batch, has_widest=False, preferred=None)
             used = [labels.compact(batch.kept) for labels in batch.effects]

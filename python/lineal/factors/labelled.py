@@ -56,9 +56,10 @@ class LabelledFactor:
             factors = _core.Factors([_core.factorize(rows, householder)])
         if not factors.is_finite():
             refuse_overflow(batch)
-        counts, offered = batch.row_counts(), batch.raw.count
-        if columns.levels and has_widest:
-            counts = counts._replace(covariates=batch.covariates())
+        counts, offered = (
+            batch.recorded_counts(bool(columns.levels) and has_widest),
+            batch.raw.count,
+        )
         factor = cls(batch.formula, factors, columns, labels, counts, offered, batch.threads)
         if columns.widest == ABSORBED:
             codes = batch.used(batch.effects[0].compact(batch.kept).codes)

@@ -69,7 +69,8 @@ class RowBuffer:
 
     def factor(self) -> LabelledFactor:
         """A copy of the rows so far."""
-        factors, counts = _core.Factors([self._factor]), RowCounts(self.count)
+        factors = _core.Factors([self._factor])
+        counts = RowCounts(covariates=self._like.counts.covariates).resized(self.count)
         factor = replace(self._like, factors=factors, counts=counts, num_offered=self.count)
         if factor.formula.absorbed:  # each of these rows has weight 1
             factor.level_counts = np.array(self._factor.weights)

@@ -100,6 +100,11 @@ class Formula:
         return any(v.contrasts != "treatment" for term in self.listed or () for v in term)
 
     @lazy
+    def has_interactions(self) -> bool:
+        """Whether some term has several variables."""
+        return any(len(term) > 1 for term in self.listed or ())
+
+    @lazy
     def has_splines(self) -> bool:
         """Whether some term has one."""
         return any(isinstance(v.expression, Spline) for term in self.listed or () for v in term)

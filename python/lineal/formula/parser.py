@@ -6,6 +6,7 @@ The same tree is read as terms outside a call (see `terms`), and as arithmetic i
 import ast
 import re
 import warnings
+from collections.abc import Collection
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from lineal.errors import FormulaError
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
     | (?P<other> \S ) )""",
     re.VERBOSE,
 )
+IGNORED_IN_NAMES = re.compile(r"[\s`]")
 _TRUTHS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 _SPELLINGS_OF_PI = "pi", "np.pi", "numpy.pi", "math.pi"
 _NO_LOGIC = (
@@ -237,6 +239,20 @@ def with_constant_pi(text: str) -> str:
             pieces += [text[done : token.start], "pi()"]
             done = token.start + len(token.text)
     return "".join([*pieces, text[done:]])
+
+
+def compact(name: str) -> str:
+    """Without what may differ between two spellings of a term: spaces, backticks and quotes."""
+    return IGNORED_IN_NAMES.sub("", name).replace('"', "'")
+
+
+def as_named(given: str, names: Collection[str]) -> str:
+    """The one of some names that a user means, or else what they gave."""
+    if given in names or not isinstance(given, str):
+        return given
+    wanted = compact(given).replace("^", "**")
+    alike = [name for name in names if compact(name) == wanted]
+    return alike[0] if len(alike) == 1 else given
 
 
 def spelled(name: str) -> str:

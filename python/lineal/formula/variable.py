@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from lineal.common import lazy
 from lineal.errors import FormulaError
 from lineal.formula.expressions import expression_of
-from lineal.formula.functions.arithmetic import Column, Offset
+from lineal.formula.functions.arithmetic import (
+    COMPARISONS,
+    Arithmetic,
+    AsIs,
+    Column,
+    LabelIs,
+    Offset,
+)
 from lineal.formula.functions.base import Expression
 from lineal.formula.functions.categories import Category
 from lineal.formula.parser import Name, Syntax, parse, unparse
@@ -69,6 +76,14 @@ class Variable:
     def is_offset(self) -> bool:
         """Whether it is a call of `offset`."""
         return isinstance(self.expression, Offset)
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether it is a comparison, and so true or false."""
+        inner = self.expression.arguments[0] if isinstance(self.expression, AsIs) else None
+        return isinstance(inner, LabelIs) or (
+            isinstance(inner, Arithmetic) and inner.sign in COMPARISONS
+        )
 
     @lazy
     def inputs(self) -> list[str]:

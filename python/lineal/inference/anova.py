@@ -1,7 +1,7 @@
 """Analysis of variance and variance inflation, from the factor alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from lineal.inference.combinations import f_test, linear_combination
 from lineal.inference.distributions import f_p
 from lineal.inference.estimate import Estimate
 from lineal.inference.marginal_terms import component_rows, components_by_term
+
+Truths = Collection[Variable]  # the numeric variables that are true or false
 
 
 def _places(solution: _core.Solution, columns: range) -> slice:
@@ -74,10 +76,12 @@ def _line(estimate: Estimate, contrasts: Array, containing: Array | None = None)
     return line._replace(wald_f=_wald_f(estimate, contrasts, containing))
 
 
-def _marginal_line(estimate: Estimate, components: list[frozenset[Variable]]) -> _Line:
+def _marginal_line(
+    estimate: Estimate, components: list[frozenset[Variable]], truths: Truths
+) -> _Line:
     if not components:
         return _Line(0, math.nan)
-    rows = np.vstack([component_rows(estimate.design, own) for own in components])
+    rows = np.vstack([component_rows(estimate.design, own, truths) for own in components])
     combination = linear_combination(estimate, rows)
     if not combination.is_estimable.all():
         return _Line(len(rows), math.nan)
@@ -87,7 +91,7 @@ def _marginal_line(estimate: Estimate, components: list[frozenset[Variable]]) ->
     )
 
 
-def _lines(estimate: Estimate, kind: int) -> dict[str, _Line]:
+def _lines(estimate: Estimate, kind: int, truths: Truths) -> dict[str, _Line]:
     layout, lines = estimate.design.layout, {}
     if kind == 1:
         for term, columns, _ in layout:
@@ -96,19 +100,19 @@ def _lines(estimate: Estimate, kind: int) -> dict[str, _Line]:
         return lines
     components = components_by_term(estimate.design) if kind == 3 else {}
     if kind == 3 and estimate.intercept:
-        lines["Intercept"] = _marginal_line(estimate, components[()])
+        lines["Intercept"] = _marginal_line(estimate, components[()], truths)
     interactions = [part for part in layout if len(part.term) > 1]
     for term, columns, _ in layout:
         wider = [j for part in interactions if set(term) < set(part.term) for j in part.columns]
         # Without an intercept, the first category stands for the mean, which all others move.
         if kind == 3 and (wider or frozenset() in components[term]):
-            lines[term_name(term)] = _marginal_line(estimate, components[term])
+            lines[term_name(term)] = _marginal_line(estimate, components[term], truths)
         else:
             lines[term_name(term)] = _line(estimate, *_last_contrasts(estimate, columns, wider))
     return lines
 
 
-def anova(estimate: Estimate, kind: int | str) -> dict[str, Array | list[str]]:
+def anova(estimate: Estimate, kind: int | str, truths: Truths) -> dict[str, Any]:
     """Type 1 adds the terms in order, as R's `anova`. Types 2 and 3 are those of `car::Anova`."""
     kind = {"I": 1, "II": 2, "III": 3}.get(kind, kind)  # type: ignore[arg-type]
     check_choice("type", kind, (1, 2, 3))
@@ -118,7 +122,7 @@ def anova(estimate: Estimate, kind: int | str) -> dict[str, Array | list[str]]:
             "sequential sums of squares give classical tests, which ignore this fit's covariance "
             f"({estimate.covariance.label}). For tests that follow it, use anova(2)"
         )
-    lines = _lines(estimate, int(kind))
+    lines = _lines(estimate, int(kind), truths)
     df, squares, wald_f = np.reshape(list(lines.values()), (-1, 3)).T
     f = ratio(ratio(squares, df), solution.sigma() ** 2 if solution.total_norm else np.nan)
     f, df_tests = (wald_f, estimate.df) if is_wald else (f, estimate.df_resid)

@@ -6,6 +6,7 @@ levels of some categories, and the average over the levels of all others.
 
 import functools
 import itertools
+from collections.abc import Collection
 
 import numpy as np
 
@@ -30,12 +31,19 @@ def components_by_term(design: Design) -> dict[Term, list[frozenset[Variable]]]:
     return components
 
 
-def component_rows(design: Design, component: frozenset[Variable]) -> Array:
-    """Independent combinations of the coefficients, which are all zero if the component is."""
+def component_rows(
+    design: Design, component: frozenset[Variable], truths: Collection[Variable]
+) -> Array:
+    """Independent combinations of the coefficients, which are all zero if the component is.
+
+    `truths` are numeric here, but are averaged over true and false, as R's categories would be.
+    """
     first, blocks = int(design.formula.intercept), []
     for term, _, positions in design.layout:
         others = set(term) - component
-        if component.issubset(term) and all(variable.name in design.levels for variable in others):
+        if component.issubset(term) and all(
+            own.name in design.levels or own in truths for own in others
+        ):
             axes = sorted(range(len(term)), key=lambda axis: term[axis].name)
             weights = [_weights(design, term, term[axis], term[axis] in component) for axis in axes]
             blocks.append((positions.transpose(axes).ravel(), functools.reduce(np.kron, weights)))
@@ -49,7 +57,7 @@ def component_rows(design: Design, component: frozenset[Variable]) -> Array:
 def _weights(design: Design, term: Term, variable: Variable, is_inside: bool) -> Array:
     """What a component takes from each entry of one axis of a term."""
     if variable.name not in design.levels:
-        return np.eye(len(variable.part_names))
+        return np.eye(len(variable.part_names)) * (1 if is_inside else 0.5)
     count = len(design.levels[variable.name])
     weights = (
         sum_contrasts(count, 0).T.astype(float) if is_inside else np.full((1, count), 1 / count)

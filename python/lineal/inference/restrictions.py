@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from lineal.common import Array, Vector
+from lineal.common import Array, Frame, Vector
 from lineal.errors import FormulaError
 from lineal.formula.limits import MAX_DEPTH
+from lineal.formula.parser import IGNORED_IN_NAMES, as_named, compact
+from lineal.sources import is_instance, is_table
 from lineal.text import quote, quote_all
 
-Combinations: TypeAlias = "str | Sequence[str] | Vector"  # as text, or as rows of multiples
+Combinations: TypeAlias = "str | Sequence[str] | Vector | Frame"  # as text, or as rows of multiples
 _NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_IGNORED = re.compile(r"[\s`]")
+_ARITHMETIC = r"[^([]*[-+*/][^([]*"
 _ENDINGS = "+-*/=,)"
 
 
@@ -28,7 +30,11 @@ class Equations(NamedTuple):
 
 
 def read_equations(given: Combinations, names: Sequence[str]) -> Equations:
-    """From a text, a list of texts, or a matrix with a column for each name."""
+    """From a text, a list of texts, a matrix with a column for each name, or multiples by name."""
+    if is_table(given) or (
+        is_instance(given, "pandas", "Series") and given.index.dtype.kind == "O"
+    ):
+        given = _by_name(given, names)
     items = np.atleast_1d(np.asarray(given, object))
     if items.size and all(isinstance(item, str) for item in items.flat):
         reader = _Reader(names)
@@ -42,8 +48,14 @@ def read_equations(given: Combinations, names: Sequence[str]) -> Equations:
     return Equations([f"row {k}" for k in range(len(matrix))], matrix, np.zeros(len(matrix)))
 
 
-def _compact(text: str) -> str:
-    return _IGNORED.sub("", text).replace('"', "'")
+def _by_name(given: Any, names: Sequence[str]) -> Array:
+    labels = list(given.keys() if hasattr(given, "keys") else given.columns)
+    matrix = np.zeros((max([np.size(given[label]) for label in labels], default=0), len(names)))
+    for label in labels:
+        if (name := as_named(label, names)) not in names:
+            raise FormulaError(f"{quote(label)} is not among the names {quote_all(names, 20)}")
+        matrix[:, names.index(name)] = given[label]
+    return matrix
 
 
 class _Reader:
@@ -53,12 +65,12 @@ class _Reader:
         self._names = names
         self._places: dict[str, list[int]] = {}
         for place, name in enumerate(names):
-            self._places.setdefault(_compact(name), []).append(place)
+            self._places.setdefault(compact(name), []).append(place)
         self._lengths = sorted(set(map(len, self._places)) - {0}, reverse=True)
 
     def equations(self, text: str) -> list[tuple[str, Array]]:
-        self._given, self._text, self._at = text, _compact(text), 0
-        origins = [k for k, character in enumerate(text) if not _IGNORED.match(character)]
+        self._given, self._text, self._at = text, compact(text), 0
+        origins = [k for k, character in enumerate(text) if not IGNORED_IN_NAMES.match(character)]
         equations: list[tuple[str, Array]] = []
         while not equations or self._accept(","):
             start, sides = self._at, [self._sum(0)]
@@ -121,6 +133,8 @@ class _Reader:
         """The place of the longest name that comes next."""
         for end in (self._at + length for length in self._lengths):
             places = self._places.get(self._text[self._at : end], [])
+            if re.fullmatch(_ARITHMETIC, self._text[self._at : end]):  # a - b is not the column a-b
+                places = [place for place in places if self._names[place] in self._given]
             if places and end <= len(self._text) and self._text[end : end + 1] in _ENDINGS:
                 if len(places) > 1:  # they differ only in their spaces
                     places = [place for place in places if self._names[place] in self._given]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from lineal.common import Array, merge_each
@@ -28,10 +29,16 @@ class _Points(NamedTuple):
     clouds: list[Cloud]  # by group: the response, or the residuals where other inputs are held
     spreads: Cloud  # 1 / sqrt(weight), where the rows have weights
     sums: Array  # of each numeric input, and its count
+    is_date: bool  # the input along the axis
 
     def merge(self, other: _Points) -> _Points:
         clouds = merge_each(self.clouds, other.clouds)
-        return _Points(clouds, self.spreads.merge(other.spreads), self.sums + other.sums)
+        return _Points(
+            clouds,
+            self.spreads.merge(other.spreads),
+            self.sums + other.sums,
+            self.is_date or other.is_date,
+        )
 
 
 def _read(fit: Fit, data: Rows, x: str, groups: Groups, is_partial: bool) -> tuple[_Points, _Held]:
@@ -45,7 +52,12 @@ def _read(fit: Fit, data: Rows, x: str, groups: Groups, is_partial: bool) -> tup
         if batch.weights is not None:
             spreads = Cloud.of(columns[x], 1 / np.sqrt(batch.used(batch.weights).astype(float)))
         sums = [(np.nansum(c, dtype=float), np.count_nonzero(c == c)) for c in columns.values()]
-        return _Points(groups.clouds(fit, batch, columns[x], y), spreads, np.array(sums))
+        return _Points(
+            groups.clouds(fit, batch, columns[x], y),
+            spreads,
+            np.array(sums),
+            batch.raw.kind_of(x) == "date",
+        )
 
     points = rows_to_plot(fit.model, data).reduce(step, _Points.merge)
     return points, dict(zip(names, points.sums[:, 0] / np.maximum(points.sums[:, 1], 1)))
@@ -142,7 +154,7 @@ def _plot_curves(
 ) -> Figure:
     first, formula = fits[0], fits[0].model.design.formula
     is_partial = bool(formula.absorbed) or not {x, groups.name}.issuperset(formula.inputs)
-    (clouds, spreads, _), means = _read(first, data, x, groups, is_partial)
+    (clouds, spreads, _, is_date), means = _read(first, data, x, groups, is_partial)
     curves: list[tuple[Fit, _Held, str]] = []
     for model in fits:
         others = [name for name in numeric_inputs(model) if name not in means]
@@ -176,6 +188,9 @@ def _plot_curves(
         if has_bands and isinstance(model, LeastSquaresFit):
             _draw_bands(axes, model, rows, x, level, colour, spreads if len(curves) == 1 else None)
     axes.set(xlabel=label(x), ylabel=label(formula.response.name))
+    if is_date:  # Matplotlib counts days from 1970 too
+        axes.xaxis.set_major_locator(locator := AutoDateLocator())
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     if is_partial:
         axes.set_title("Partial residuals, with the other inputs held fixed", fontsize="medium")
     elif any(len(model.model.design.formula.inputs) > 1 for model in fits[1:]):

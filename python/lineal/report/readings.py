@@ -5,21 +5,13 @@ import math
 
 from lineal.common import lazy
 from lineal.design.design import Parts
-from lineal.formula import Expression, Key, Term, Variable, key_of
-from lineal.formula.functions.arithmetic import COMPARISONS, Arithmetic, AsIs, LabelIs
+from lineal.formula import Key, Term, Variable, key_of
 from lineal.formula.functions.elementwise import Log, Log2, Log10
 from lineal.formula.functions.rescaling import Center, Scale
 from lineal.results.fit import Fit
 from lineal.text import number
 
 _LOG_OF_BASE: dict[type, float] = {Log: 1, Log2: math.log(2), Log10: math.log(10)}
-
-
-def _is_condition(expression: Expression) -> bool:
-    inner = expression.arguments[0] if isinstance(expression, AsIs) else expression
-    return isinstance(inner, LabelIs) or (
-        isinstance(inner, Arithmetic) and inner.sign in COMPARISONS
-    )
 
 
 class Readings:
@@ -58,7 +50,7 @@ class Readings:
             return f"1% more {self._inner(variable)}", math.log(1.01) / log_of_base
         if isinstance(expression, Scale):
             return f"one standard deviation more of {self._inner(variable)}", 1
-        if _is_condition(expression):
+        if variable.is_condition:
             return f"meeting {expression.written(self._formula.constants)}", 1
         name = self._inner(variable) if isinstance(expression, Center) else variable.name
         return f"one more unit of {name}", 1
@@ -73,8 +65,10 @@ class Readings:
         """Whether it cannot move alone: it has several columns, or shares an input with another."""
         if len(variable.part_names) > 1:
             return True
+        numbers = {own for own in variable.requests(False) if own.role == "number"}
         others = (own for own in self._formula.predictors if own != variable)
-        return any(not set(own.inputs).isdisjoint(variable.inputs) for own in others)
+        is_read = not (self._is_category(variable) and variable.label_column)
+        return is_read and any(not numbers.isdisjoint(own.requests(False)) for own in others)
 
     def _condition(self, term: Term) -> str:
         """Where a term's reading holds, given the wider terms that contain it."""
@@ -108,11 +102,23 @@ class Readings:
         if curves := [variable for variable in term if self._is_curve(variable)]:
             return f"Part of the curve in {' and '.join(curves[0].inputs)}; read it from the plot."
         sentence = self._sentence(term, parts, value)
+        inputs = {name for variable in term for name in variable.inputs}
+        if any(not inputs.isdisjoint(offset.inputs) for offset in self._formula.offsets):
+            sentence = f"beyond what the offset adds, {sentence}"
         return sentence[0].upper() + sentence[1:]
 
+    def doubt(self, place: int) -> str:
+        """What is said of a coefficient that is not significant."""
+        term = self._design.parts[place - self._first][0] if place >= self._first else ()
+        is_added = len(self._moving(term)) > 1
+        return f"The data cannot tell {'the added part' if is_added else 'this'} from zero."
+
+    def _moving(self, term: Term) -> list[Variable]:
+        """A category that keeps all its levels only says which rows the rest is about."""
+        return [v for v in term if not self._is_category(v) or v in self._design.contrasted(term)]
+
     def _sentence(self, term: Term, parts: Parts, value: float) -> str:
-        # A category that keeps all its levels only says which rows the rest is about.
-        moving = [v for v in term if not self._is_category(v) or v in self._design.contrasted(term)]
+        moving = self._moving(term)
         level_of = dict(zip(term, parts))
         places = [f"{self._called(v)} is {level_of[v]}" for v in term if v not in moving]
         scope = f"where {' and '.join(places)}" if places else ""

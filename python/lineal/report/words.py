@@ -27,7 +27,10 @@ def describe_quality(fit: Fit) -> str:
     if math.isnan(fit.r2):
         return f"The model was fitted to {rows}. Its R-squared is not defined."
     about = "" if fit.model.design.formula.has_constant else " about zero"
+    about += " that its offset leaves" * bool(fit.model.design.formula.offsets)
     words = f"On {rows}, the model explains {fit.r2:.1%} of the variation in {name}{about}. "
+    if fit.r2 < 0:
+        words = f"On {rows}, its squared errors are larger than those of a constant. "
     if isinstance(fit, AbsorbedFit) and not math.isnan(fit.within_r2):
         effects = " and ".join(map(term_name, fit.model.design.formula.absorbed))
         words += f"Of what the effects of {effects} leave, the slopes explain {fit.within_r2:.1%}. "
@@ -60,7 +63,7 @@ class _Rows:
         elif name in self._binding:
             row["meaning"] += " A bound holds it there."
         elif row.get("p", 0) >= 0.05:
-            row["meaning"] += " The data cannot tell this from zero."
+            row["meaning"] += f" {self._readings.doubt(place)}"
         return row
 
     def folded(self, part: TermColumns, places: range, limit: int) -> dict[str, Any]:

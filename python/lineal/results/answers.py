@@ -21,7 +21,7 @@ from lineal.inference import linear_combination, t_critical
 from lineal.inference.combinations import combine
 from lineal.inference.multiplicity import ADJUSTMENTS, adjusted
 from lineal.inference.restrictions import Combinations, read_equations
-from lineal.results.model import FittedModel
+from lineal.results.model import FittedModel, LeastSquaresModel
 from lineal.sources.values import label_of
 from lineal.text import quote, quote_all
 
@@ -76,6 +76,8 @@ def _usual_values(model: FittedModel, name: str) -> list[float]:
         known, is_summed = rows.reduce(lambda batch: batch.covariate(name), Covariate.merge), True
     if known and is_summed:
         return known.seen if 0 < len(known.seen) < 3 else [float(ratio(known.total, known.size))]
+    if not known and isinstance(model, LeastSquaresModel) and model.narrow_estimate.is_weighted:
+        has_moments = False  # its weights have a mean of 1
     if not has_moments or model.moments is None:
         raise DataError(
             f"this fit has no rows, and has not kept the mean of {quote(name)}. Give its value, "

@@ -16,6 +16,7 @@ from lineal.common import Array, Matrix, Side, State, Table, frozen, joined, laz
 from lineal.design import DesignBatch
 from lineal.errors import DataError
 from lineal.inference import Estimate, anova, checks, f_p, hypotheses, t_critical
+from lineal.inference.anova import Truths
 from lineal.inference.influence import dfbetas, influence
 from lineal.inference.intervals import intervals, on_original_scale
 from lineal.inference.quantiles import quantiles
@@ -174,7 +175,17 @@ class LeastSquaresFit(FitWithErrors):
         [1, 2, 388]
         """
         self._require_least_squares("anova()")
-        return self.model.table(anova.anova(self.model.estimate, type))
+        known = self.model.totals.counts.covariates
+        truths = [
+            own
+            for own in self.model.design.formula.predictors
+            if own.is_condition
+            or (own.is_column and own.name in known and known[own.name].is_truth)
+        ]
+        return self.model.table(self._anova(type, truths))
+
+    def _anova(self, kind: int | str, truths: Truths) -> dict[str, Any]:
+        return anova.anova(self.model.estimate, kind, truths)
 
     def vif(self) -> Table:
         """Compute each term's variance inflation, generalised as in `car::vif`.

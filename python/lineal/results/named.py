@@ -8,6 +8,7 @@ import numpy as np
 
 from lineal.common import Array
 from lineal.design import Design
+from lineal.formula.parser import as_named
 from lineal.text import quote, quote_all
 
 
@@ -23,9 +24,18 @@ class _NamedValues(np.ndarray[Any, Any]):
             key = [self._place(own) for own in key]
         return np.asarray(self)[key]
 
+    def __contains__(self, value: object) -> bool:
+        if isinstance(value, str):
+            return as_named(value, names := self._names()) in names
+        return value in np.asarray(self)
+
+    def _names(self) -> list[str]:
+        return self._design.names if self._design else []
+
     def _place(self, name: str) -> int:
-        names = self._design.names if self._design else []
-        wanted = "Intercept" if name in ("const", "(Intercept)") and name not in names else name
+        wanted = as_named(name, names := self._names())
+        if wanted in ("const", "(Intercept)") and wanted not in names:
+            wanted = "Intercept"
         if wanted not in names:
             raise KeyError(
                 f"there is no coefficient {quote(name)}. They are {quote_all(names, 20)}"

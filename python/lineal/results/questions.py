@@ -51,7 +51,7 @@ class Questions:
         ----------
         combinations : str, list of str or array-like
             In the coefficients' names, such as "a + 2*b" or "(a + b) / 2 - c". "a = b" stands for
-            "a - b". A matrix has a column for each coefficient.
+            "a - b". A matrix has a column for each coefficient; a dict or a table names its own.
         level : float, default 0.95
             The confidence level.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from lineal.design import Dependence, ModelData, Totals
 from lineal.errors import DataError, warn
 from lineal.factors import LabelledFactor
 from lineal.factors.labelled import factor_from_state, factor_state
-from lineal.formula import MAX_COLUMNS, Variable
-from lineal.inference import Estimate, hypotheses
+from lineal.formula import MAX_COLUMNS, Variable, term_name
+from lineal.inference import Estimate, anova, hypotheses
 from lineal.inference.covariance import Sandwich
 from lineal.inference.elimination import Elimination, dense_factor, levelled_factor
 from lineal.inference.wide_errors import wide_errors
@@ -189,6 +189,23 @@ class WideFit(LeastSquaresFit):
         if self.model.narrow_estimate.covariance is not None and self.model.robust_f is None:
             return ["F needs the covariances of all the levels, so it is not shown."]
         return super()._f_lines(number)
+
+    def _anova(self, kind: int | str, truths: anova.Truths) -> dict[str, Any]:
+        """A saved fit lacks the levels' robust covariances, which the other terms do not need."""
+        table, model = super()._anova(kind, truths), self.model
+        covariance = model.estimate.covariance
+        if kind in (1, "I") or covariance is None or not np.isnan(covariance.meat).any():
+            return table
+        within = anova.anova(model.narrow_estimate, kind, truths)
+        with_category = [set(own) for own in model.design.formula.terms if model.category in own]
+        for row, term in enumerate(model.narrow_estimate.design.formula.terms):
+            place = table["term"].index(term_name(term))
+            is_apart = model.category not in term and not any(
+                map(set(term).issubset, with_category)
+            )
+            if is_apart and table["df"][place] == within["df"][row]:
+                table["f"][place], table["p"][place] = within["f"][row], within["p"][row]
+        return table
 
     @classmethod
     def _model_from(cls, state: State) -> WideModel:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from lineal.errors import FormulaError, check_whole
 from lineal.formula import term_name
+from lineal.formula.parser import as_named
 from lineal.results.fit import Fit
 from lineal.results.publishing import errors_in_words
 from lineal.results.summary import MAX_RUN, Grid, Summary, stars
@@ -60,7 +61,8 @@ def _names(columns: list[_Column], keep: str | Sequence[str] | None) -> list[str
         for column in columns:
             shown = [own for term, own in column.by_term.items() if term not in column.folded]
             names += itertools.chain(*shown)
-    for wanted in [keep] if isinstance(keep, str) else keep or ():
+    for given in [keep] if isinstance(keep, str) else keep or ():
+        wanted = as_named(given, {name for own in columns for name in [*own.by_term, *own.places]})
         found = [name for column in columns for name in column.by_term.get(wanted, ())]
         if not found and not any(wanted in column.places for column in columns):
             terms = dict.fromkeys(term for column in columns for term in column.by_term)

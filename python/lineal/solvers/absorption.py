@@ -74,9 +74,7 @@ def _absorb_one(data: ModelData, labelled: LabelledFactor) -> Absorption:
         kept, raw = added.appended_to(kept), added.appended_to(raw)
         means = kept.means_high, kept.means_low
     rows = WithinRows(data.formula, [levels], [means], columns.column_of, len(levels))
-    counts = labelled.counts
-    if n_singletons:
-        counts = counts._replace(n=counts.n - n_singletons, covariates={})
+    counts = labelled.counts.resized(labelled.counts.n - n_singletons)
     response = columns.column_of[key_of((data.formula.response,), [0])]
     within = _within(kept.triangle, raw, rows.rank, response)
     factors = _labelled(data, columns, counts, within, raw)
@@ -125,7 +123,7 @@ def _absorb_several(data: ModelData, householder: bool, is_full: bool) -> Absorp
             f"gap is {gap:.1e}, above {TOLERANCE:g}. Check for wild values or weights",
             ConvergenceWarning,
         )
-    counts = sums.counts._replace(n=round(solver.counts(0).sum()))
+    counts = sums.counts.resized(round(solver.counts(0).sum()))
     factors = _labelled(data, FactorColumns(design.keys, met.levels), counts, within, raw)
     return Absorption(*factors, rows, sets, sums.counts.n - counts.n, summary)
 

@@ -14,6 +14,7 @@ from lineal.common import EPSILON, Array
 from lineal.design import Design
 from lineal.errors import FormulaError, bad_argument
 from lineal.formula import term_name
+from lineal.formula.parser import as_named
 from lineal.text import quote, quote_all
 
 Range: TypeAlias = tuple[float | None, float | None]
@@ -37,11 +38,12 @@ class Bounds(NamedTuple):
         if not isinstance(given, Mapping):
             limits[:, first:] = _checked("every slope", given)
             return cls(*limits)
-        ranges = {name: _checked(quote(name), own) for name, own in given.items()}
+        place_of = dict(zip(design.names, itertools.count()))
+        known = place_of if design.is_plain else {*place_of, *map(term_name, design.formula.terms)}
+        ranges = {as_named(name, known): _checked(quote(name), own) for name, own in given.items()}
         for term, columns, _ in design.layout if not design.is_plain else ():
             if (name := term_name(term)) in ranges:
                 limits[:, first + columns.start : first + columns.stop] = ranges.pop(name)
-        place_of = dict(zip(design.names, itertools.count()))
         for name, own in ranges.items():
             if name not in place_of:
                 raise FormulaError(

@@ -21,6 +21,7 @@ Order: TypeAlias = Literal["text", "number", "declared"]
 
 MISSING_LEVEL = "<missing>"  # the label of gaps, where a formula makes them a level
 _FIRST_ROWS = 2048
+_UNKNOWN: dict[str, str] = {}
 
 
 class Request(NamedTuple):
@@ -82,6 +83,7 @@ class Batch:
     fraction: float | None = None  # of the source read so far
     index: "pd.Index | None" = None
     finite: Collection[str] = ()  # columns whose numbers are known to have no gap or infinity
+    kind_of: Callable[[str], str | None] = _UNKNOWN.get  # "truth" or "date", if a column was one
 
     def side_column(self, given: str | Array | Labels, what: str, role: Role) -> Any:
         """These rows of weights or the like, given as a column's name or for all the rows."""
@@ -95,7 +97,7 @@ class Batch:
     def take(self, rows: Array) -> "Batch":
         """Some of the rows, which keep their places in messages."""
         columns = {request: values[rows] for request, values in self.columns.items()}
-        part = Batch(columns, len(rows), fraction=self.fraction)
+        part = Batch(columns, len(rows), fraction=self.fraction, kind_of=self.kind_of)
         part.locate = lambda row: self.locate(int(rows[row]))
         part.index = None if self.index is None else self.index[rows]
         return part

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from lineal.errors import DataError
 from lineal.sources.batch import Labels, Role
 from lineal.sources.engine import require_polars, unstable
 from lineal.sources.kept import kept_column
+from lineal.sources.text.meaning import Conventions, Meaning
 from lineal.sources.text.tables import NotAValue, TextColumn
 from lineal.sources.values import (
     UnreadableValue,
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
     import pyarrow as pa
+
+_KIND_SAMPLE = 1000
 
 
 def read_column(values: object, name: str, role: Role, text: TextColumn | None = None) -> Any:
@@ -55,6 +60,27 @@ def read_column(values: object, name: str, role: Role, text: TextColumn | None =
     if values.ndim != 1:
         raise DataError(f"{name} must be one column, but has shape {values.shape}")
     return from_numpy(values, name, role, text)
+
+
+def kind_of_column(values: Any) -> str | None:
+    """Whether numbers were truths or dates, by the column's type or else its first values."""
+    dtype = str(getattr(values, "dtype", None) or getattr(values, "type", "object")).lower()
+    if ("obj" in dtype or "str" in dtype) and isinstance(values, Sized):
+        sample: Any = values
+        if hasattr(sample, "to_pylist"):
+            sample = sample[:_KIND_SAMPLE].to_pylist()
+        firsts = [own for own in itertools.islice(sample, _KIND_SAMPLE) if not is_missing(own)]
+        if firsts and isinstance(firsts[0], str):
+            (meaning := Meaning()).settle([str(own).strip() for own in firsts], Conventions())
+            return meaning.kind
+        dtype = type(firsts[0]).__name__.lower() if firsts else ""
+    return (
+        "truth"
+        if "bool" in dtype
+        else "date"
+        if re.search("date|timestamp|period", dtype)
+        else None
+    )
 
 
 def _from_pandas(

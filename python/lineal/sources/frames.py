@@ -12,7 +12,7 @@ from lineal.common import Array, Frame, lazy
 from lineal.errors import DataError
 from lineal.sources.alignment import check_aligned, common_index
 from lineal.sources.batch import Batch, Labels, Request
-from lineal.sources.columns import read_column
+from lineal.sources.columns import kind_of_column, read_column
 from lineal.sources.reading import PLAIN_READING, Reading, Schema
 from lineal.sources.source import MissingColumn, Source
 from lineal.sources.text.tables import TextColumn
@@ -135,4 +135,8 @@ class TableSource(Source):
             if is_mapping or request.name in self.extra:
                 given["y" if request.name in self.extra else called] = values
         check_aligned(lengths)
-        return Batch(columns, len(next(iter(lengths.values()))), index=common_index(given))
+        count = len(next(iter(lengths.values())))
+        return Batch(columns, count, index=common_index(given), kind_of=self._kind_of)
+
+    def _kind_of(self, name: str) -> str | None:
+        return kind_of_column(self._column(name))

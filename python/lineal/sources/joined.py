@@ -74,6 +74,7 @@ def _join(held: list[Batch]) -> Batch:
         )
     batch = Batch(columns, starts[-1], locate, None, first.start, batches[-1].fraction)
     batch.finite = set(first.finite).intersection(*(own.finite for own in batches))
+    batch.kind_of = first.kind_of
     if first.index is not None:
         batch.index = first.index.append([own.index for own in batches[1:]])
     return batch

@@ -62,6 +62,11 @@ class Column:
         self._labels = LabelReader(meaning, conventions, survey, self._levels, doubts)
         self._labels_met: dict[str, None] = {}
 
+    @property
+    def kind(self) -> str | None:
+        """What its cells spell, once that is settled."""
+        return self._meaning.kind
+
     def spelling(self) -> _core.Spelling | None:
         """How the core is to read it, unless as labels."""
         role, kind = self.request.role, self._meaning.kind

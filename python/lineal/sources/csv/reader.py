@@ -157,7 +157,7 @@ def _batch(block: Block, parsed: Parsed, columns: list[Column], keeps_empty: boo
     batch = Batch(values, block.records.num_rows, block.lines.locate, fraction=block.fraction)
     if keeps_empty and len(places := block.records.empty_records()):
         return _with_gaps(batch, places, block)
-    batch.finite = parsed.finite
+    batch.finite, batch.kind_of = parsed.finite, {own.request.name: own.kind for own in columns}.get
     return batch
 
 
