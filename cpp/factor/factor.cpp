@@ -34,6 +34,19 @@ LINEAL_INLINE void pool(Factor& factor, Index level, double other_weight, OtherM
   }
 }
 
+// All of a merge but the triangle, which has yet to absorb `rows`: one per level, then the other's.
+void pool_all(Factor& factor, const Factor& other, double* rows) {
+  const Index width = factor.width();
+  for (Index level = 0; level < factor.num_levels(); ++level) {
+    pool(
+        factor, level, other.weights[level], [&](Index j) { return other.mean(level, j); },
+        rows + level * width);
+  }
+  std::copy_n(other.triangle.data(), other.triangle.size(), rows + factor.num_levels() * width);
+  factor.tally += other.tally;
+  factor.epsilons = factor.epsilons.cwiseMax(other.epsilons);
+}
+
 }  // namespace
 
 void Factor::reset(Index width, Index num_levels) {
@@ -85,15 +98,26 @@ void Factor::merge(const Factor& other) {
   const Index num_rows = num_levels() + width();
   std::vector<double> memory;
   double* rows = scratch(num_rows * width(), memory);
-  for (Index level = 0; level < num_levels(); ++level) {
-    pool(
-        *this, level, other.weights[level], [&](Index j) { return other.mean(level, j); },
-        rows + level * width());
-  }
-  std::copy_n(other.triangle.data(), other.triangle.size(), rows + num_levels() * width());
+  pool_all(*this, other, rows);
   absorb_rows(triangle, rows, num_rows, num_levels());
-  tally += other.tally;
-  epsilons = epsilons.cwiseMax(other.epsilons);
+}
+
+void Factor::merge_pairs(Factor* partners, const Factor* others, Index count) {
+  const auto is_empty = [](const Factor& factor) { return factor.tally.rows == 0; };
+  if (count < kLanes || std::any_of(partners, partners + kLanes, is_empty) ||
+      std::any_of(others, others + kLanes, is_empty)) {
+    for (Index i = 0; i < count; ++i) partners[i].merge(others[i]);
+    return;
+  }
+  const Index size = (1 + others->width()) * others->width();
+  std::vector<double> memory;
+  double* rows = scratch(kLanes * size, memory);
+  RowMatrix* triangles[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    pool_all(partners[lane], others[lane], rows + lane * size);
+    triangles[lane] = &partners[lane].triangle;
+  }
+  absorb_in_lanes(triangles, rows);
 }
 
 void Factor::scale_weights(double scale) {

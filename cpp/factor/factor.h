@@ -50,6 +50,9 @@ struct Factor {
   // Adds the rows of a factor with the same columns and levels.
   void merge(const Factor& other);
 
+  // Merges each of up to `kLanes` one-level factors into its own partner, faster than in turn.
+  static void merge_pairs(Factor* partners, const Factor* others, Index count);
+
   // Multiplies the weight of every row so far.
   void scale_weights(double scale);
 

@@ -85,7 +85,68 @@ void absorb_few_rows(RowMatrix& triangle, double* rows, Index num_rows, Index nu
   }
 }
 
+// As above, with one dense row. False if some lane's squares are out of range.
+bool absorb_packets(Packet* __restrict triangle, Packet* __restrict rows, Index width) {
+  for (Index k = 0; k < width; ++k) {
+    Packet* head = triangle + k * width;
+    Packet squares = {}, size = {}, norm;
+    for (Index i = 0; i <= k + 1; ++i) {
+      const Packet value = rows[i * width + k];
+      squares = madd(value, value, squares);
+      size += value < 0 ? -value : value;
+    }
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const bool is_safe = is_safe_square(squares[lane]) && std::abs(head[k][lane]) < 1e140;
+      if (!is_safe && size[lane] != 0) return false;
+    }
+    const Packet total = madd(head[k], head[k], squares);
+    for (int lane = 0; lane < kLanes; ++lane) norm[lane] = std::sqrt(total[lane]);
+    const Packet diagonal = head[k] < 0 ? norm : -norm;
+    const Packet tau = size == 0 ? size : (diagonal - head[k]) / diagonal;
+    const Packet scale = size == 0 ? size : 1 / (head[k] - diagonal);
+    head[k] = size == 0 ? head[k] : diagonal;
+    for (Index i = 0; i <= k + 1; ++i) rows[i * width + k] *= scale;
+    for (Index j = k + 1; j < width; ++j) {
+      Packet dot = head[j];
+      for (Index i = 0; i <= k + 1; ++i) dot = madd(rows[i * width + k], rows[i * width + j], dot);
+      const Packet step = -tau * dot;
+      head[j] += step;
+      for (Index i = 0; i <= k + 1; ++i) {
+        rows[i * width + j] = madd(step, rows[i * width + k], rows[i * width + j]);
+      }
+    }
+  }
+  return true;
+}
+
 }  // namespace
+
+void absorb_in_lanes(RowMatrix* const* triangles, double* rows) {
+  constexpr Index kMaxWidth = 24;
+  const Index width = triangles[0]->cols(), size = (width + 1) * width;
+  if (width <= kMaxWidth) {
+    Packet triangle[kMaxWidth * kMaxWidth], below[(kMaxWidth + 1) * kMaxWidth];
+    const auto for_each_entry = [&](Index num_dense, auto visit) {
+      for (Index i = 0; i < width + num_dense; ++i) {
+        for (Index j = std::max<Index>(i - num_dense, 0); j < width; ++j) {
+          LINEAL_UNROLL
+          for (int lane = 0; lane < kLanes; ++lane) visit(i * width + j, lane);
+        }
+      }
+    };
+    for_each_entry(0,
+                   [&](Index at, int lane) { triangle[at][lane] = triangles[lane]->data()[at]; });
+    for_each_entry(1, [&](Index at, int lane) { below[at][lane] = rows[lane * size + at]; });
+    if (absorb_packets(triangle, below, width)) {
+      for_each_entry(0,
+                     [&](Index at, int lane) { triangles[lane]->data()[at] = triangle[at][lane]; });
+      return;
+    }
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    absorb_rows(*triangles[lane], rows + lane * size, width + 1, 1);
+  }
+}
 
 void absorb_tile(RowMatrix& triangle, Tile& tile, Prefetcher& prefetcher) {
   using Quad = Eigen::Array<double, kPanel, 1>;

@@ -144,3 +144,13 @@ def test_a_row_with_no_key_is_in_no_window():
         lineal.ols_rolling("y ~ .", table, 2, by="g")
     fits = lineal.ols_rolling("y ~ .", table, 2, by="g", missing="drop")
     close(fits.coef[:, 1], [None, 1, None, 1])
+
+
+@pytest.mark.parametrize("scale", [1e-160, 1, 1e145])
+@pytest.mark.parametrize("width", [2, 23, 26])
+def test_rolling_at_any_scale_and_width(scale, width):
+    X, y = linear_data(n=130, p=width)
+    X[40:95, 1] = 0
+    fits = lineal.ols_rolling(X * scale, y, 45)
+    expected = [lineal.ols(X[end - 45 : end], y[end - 45 : end]).coef for end in range(45, 131)]
+    close(fits.coef[44:] * [1, *[scale] * width], expected, 1e-8, 1e-11)

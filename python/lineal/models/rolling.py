@@ -68,6 +68,12 @@ class _Runs(NamedTuple):
         order = np.argsort(codes.astype(small_integers), kind="stable")
         return cls(order, (np.cumsum(sizes) - sizes)[sizes > 0])
 
+    def first_rows(self, count: int, num_rows: int) -> Array:
+        """Up to so many of each run."""
+        sizes = np.minimum(np.diff(self.starts, append=num_rows), count)
+        places = np.arange(sizes.sum()) + np.repeat(self.starts - (np.cumsum(sizes) - sizes), sizes)
+        return places if self.order is None else self.order[places]
+
     def windows(self, rows: Array, length: int) -> tuple[Array, Array]:
         """Where the windows that end at some rows begin and end in this order."""
         ends = rows
@@ -159,9 +165,8 @@ def ols_rolling(
     status = statuses(design, coef, n, df, absent_in)
     if least:
         status[n < least] = f"the window has fewer than {least:,} usable rows"
-    else:
-        starts, ends = runs.windows(unfitted := np.flatnonzero(n == 0), length)
-        status[unfitted[ends - starts + 1 < length]] = "the first window is not yet full"
+    elif length:
+        status[runs.first_rows(length - 1, len(n))] = "the first window is not yet full"
     if by is not None and (has_gap := joined([_lacks_key(batch) for batch in batches])).any():
         status[has_gap] = NO_ROWS
     return RollingFits(design.names, coef, se, r2, n.astype(np.int64), status)
