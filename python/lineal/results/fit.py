@@ -88,7 +88,7 @@ class Fit(Questions, MakeTablesPlugin, Saveable):
         """The formula, with every term written out."""
         return self.model.design.formula.text
 
-    @lazy
+    @property
     def coef(self) -> Array:
         """The coefficients, by their place in `names` or by name. An aliased one is NaN."""
         return named(self.model.coefficients, self.model.design)
