@@ -138,16 +138,21 @@ class Windows {
     if (window_ == 0) add_range(prefix_, run, 0, start);
     const Span block = run.span.slice(start, block_);
     buffer_.load(block);
+    if (!has_suffixes) {
+      for (Index i = 0; i < block.count; ++i) {
+        buffer_.add_to(prefix_, i);
+        visit(start + i, prefix_);
+      }
+      return;
+    }
     for (Index first = 0; first < block.count; first += kLanes) {
       const Index count = std::min<Index>(kLanes, block.count - first);
       for (Index k = 0; k < count; ++k) {
         buffer_.add_to(prefix_, first + k);
         prefixes_[k] = prefix_;
       }
-      if (has_suffixes) Factor::merge_pairs(&suffixes_[first], prefixes_, count);
-      for (Index k = 0; k < count; ++k) {
-        visit(start + first + k, has_suffixes ? suffixes_[first + k] : prefixes_[k]);
-      }
+      Factor::merge_pairs(&suffixes_[first], prefixes_, count);
+      for (Index k = 0; k < count; ++k) visit(start + first + k, suffixes_[first + k]);
     }
   }
 
