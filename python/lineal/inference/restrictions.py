@@ -17,7 +17,7 @@ from lineal.text import quote, quote_all
 
 Combinations: TypeAlias = "str | Sequence[str] | Vector | Frame"  # as text, or as rows of multiples
 _NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_ARITHMETIC = r"[^([]*[-+*/][^([]*"
+_ARITHMETIC = re.compile(r"[^([]*[-+*/][^([]*")
 _ENDINGS = "+-*/=,)"
 
 
@@ -132,8 +132,9 @@ class _Reader:
     def _name(self) -> int | None:
         """The place of the longest name that comes next."""
         for end in (self._at + length for length in self._lengths):
-            places = self._places.get(self._text[self._at : end], [])
-            if re.fullmatch(_ARITHMETIC, self._text[self._at : end]):  # a - b is not the column a-b
+            text = self._text[self._at : end]
+            places = self._places.get(text, [])
+            if places and _ARITHMETIC.fullmatch(text):  # a - b is not the column a-b
                 places = [place for place in places if self._names[place] in self._given]
             if places and end <= len(self._text) and self._text[end : end + 1] in _ENDINGS:
                 if len(places) > 1:  # they differ only in their spaces
