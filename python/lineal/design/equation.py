@@ -41,10 +41,12 @@ class Equation:
                     column *= expanded[variable][own]
             if len(column) == 1 and shares:
                 ((product, multiple),) = column.items()
-                is_of_cell = any(isinstance(own, str) for own in parts)
                 size = sizes[shares[0][0]] / abs(multiple)
-                # A cell's column is zero in the other rows, so its size says less about its own.
-                (self._cell_sizes if is_of_cell else self._sizes)[product] = size * 10**is_of_cell
+                if any(isinstance(own, str) for own in parts):
+                    # A cell's column is zero in the other rows, so its size understates its values.
+                    self._cell_sizes[product] = 10 * size
+                else:
+                    self._sizes[product] = size
             if slope := sum(float(slopes[place]) * share for place, share in shares):
                 self._total += column * slope
 

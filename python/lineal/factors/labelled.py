@@ -56,10 +56,8 @@ class LabelledFactor:
             factors = _core.Factors([_core.factorize(rows, householder)])
         if not factors.is_finite():
             refuse_overflow(batch)
-        counts, offered = (
-            batch.recorded_counts(bool(columns.levels) and has_widest),
-            batch.raw.count,
-        )
+        counts = batch.recorded_counts(has_levels=bool(columns.levels) and has_widest)
+        offered = batch.raw.count
         factor = cls(batch.formula, factors, columns, labels, counts, offered, batch.threads)
         if columns.widest == ABSORBED:
             codes = batch.used(batch.effects[0].compact(batch.kept).codes)

@@ -74,13 +74,9 @@ def kind_of_column(values: Any) -> str | None:
             (meaning := Meaning()).settle([str(own).strip() for own in firsts], Conventions())
             return meaning.kind
         dtype = type(firsts[0]).__name__.lower() if firsts else ""
-    return (
-        "truth"
-        if "bool" in dtype
-        else "date"
-        if re.search("date|timestamp|period", dtype)
-        else None
-    )
+    if "bool" in dtype:
+        return "truth"
+    return "date" if re.search("date|timestamp|period", dtype) else None
 
 
 def _from_pandas(
